@@ -1,0 +1,35 @@
+"""The typed table: a frame's columns as positional blocks."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from automl.arrays import Array, Floats, Ints
+
+MISSING_CODE = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    """Row-major blocks of shape (rows, columns). Any of them may have no columns."""
+
+    numbers: Floats
+    """float32. NaN is missing, and nothing is infinite."""
+    categories: Ints
+    """int32. In column j, 0 is missing, `code_counts[j] - 1` is unseen, and the levels lie between."""
+    code_counts: Ints
+    times: Floats
+    """float64 seconds since 1970, UTC. NaN is missing."""
+    texts: Array
+    """Python strings. The empty string is missing."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            categories=self.categories[rows],
+            times=self.times[rows],
+            texts=self.texts[rows],
+        )

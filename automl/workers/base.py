@@ -1,0 +1,54 @@
+"""The one interface between the search and whatever runs its jobs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+Job = Callable[[Any], Any]
+"""Runs on a worker with one thread, and is called with that worker's copy of the shared object."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one job."""
+
+    ticket: int
+    value: Any = None
+    error: str | None = None
+    """The cause, if the job raised or its process died. The first line stands alone as a summary."""
+
+
+class Workers(ABC):
+    """A pool that starts jobs in the order they were submitted, one at a time per worker."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many jobs can run at once."""
+
+    @abstractmethod
+    def share(self, shared: object) -> None:
+        """Send `shared` to each worker once. Its copy lives on between jobs; its arrays are read-only."""
+
+    @abstractmethod
+    def submit(self, ticket: int, job: Job) -> None:
+        """Queue a job without blocking."""
+
+    @abstractmethod
+    def collect(self, timeout: float) -> list[Outcome]:
+        """The outcomes not yet collected, waiting up to `timeout` seconds if there are none."""
+
+    @abstractmethod
+    def cancel(self, ticket: int) -> None:
+        """Drop a queued job, or stop a running one by replacing its worker. It gives no outcome."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop at once, abandoning queued and running jobs."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
