@@ -22,6 +22,9 @@ class Outcome:
 class Workers(ABC):
     """A pool that starts jobs in the order they were submitted, one at a time per worker."""
 
+    closing_seconds: float = 0.05
+    """How long `close` is expected to take."""
+
     @property
     @abstractmethod
     def size(self) -> int:

@@ -1,0 +1,75 @@
+"""Connects the driver to Ray, and disconnects only what it connected."""
+
+import logging
+import os
+import socket
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from automl.errors import AutoMLWarning, InputError, SearchError
+from automl.workers.ray_import import process_state_kept, ray
+from automl.workers.ray_private import private_cluster
+
+_PROBE_SECONDS = 5
+
+
+@contextmanager
+def connection(cluster: str, private_cpus: int) -> Iterator[None]:
+    with ExitStack() as resources:
+        if ray.is_initialized():
+            _check_existing_connection(cluster)
+        else:
+            if cluster == "local":
+                cluster = resources.enter_context(private_cluster(private_cpus)).address
+            resources.callback(_disconnect)
+            _connect(cluster)
+        yield
+
+
+def _check_existing_connection(cluster: str) -> None:
+    if cluster == "local":
+        raise InputError(
+            "cluster='local' starts a private Ray, but this process is already connected to one. "
+            "Leave cluster out to use that connection, or call ray.shutdown() first."
+        )
+    if cluster != "auto" and cluster != ray.get_runtime_context().gcs_address:
+        message = f"This process is already connected to Ray; using that connection, not {cluster!r}."
+        warnings.warn(message, AutoMLWarning, stacklevel=2)
+
+
+def _connect(cluster: str) -> None:
+    if cluster == "auto":
+        cluster = os.environ.get("RAY_ADDRESS") or cluster
+    logger = logging.getLogger("ray")
+    try:
+        with (
+            process_state_kept(),
+            # Ray would otherwise leave its logger at the level we ask for, with a handler added.
+            patch.multiple(logger, level=logger.level, handlers=list(logger.handlers), propagate=False),
+        ):
+            address = (
+                ray._private.services.canonicalize_bootstrap_address(cluster)
+                if cluster == "auto"
+                else cluster
+            )
+            _probe(address)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except Exception as error:
+        raise SearchError(f"Could not connect to Ray at {cluster!r}: {error}") from error
+
+
+def _probe(address: str) -> None:
+    """Fail at once where Ray itself would retry for minutes."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.port is not None:
+        socket.create_connection((parts.hostname, parts.port), _PROBE_SECONDS).close()
+    elif not parts.scheme:
+        raise ValueError("expected 'local', 'auto', 'host:port' or 'ray://host:port'")
+
+
+def _disconnect() -> None:
+    with process_state_kept():
+        ray.shutdown()
