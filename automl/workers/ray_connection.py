@@ -24,6 +24,8 @@ def connection(cluster: str, private_cpus: int) -> Iterator[None]:
         else:
             if cluster == "local":
                 cluster = resources.enter_context(private_cluster(private_cpus)).address
+            # Ray prints a paragraph about each dead worker, which the job's outcome already reports.
+            resources.enter_context(patch.object(ray._private.worker, "_worker_logs_enabled", False))
             resources.callback(_disconnect)
             _connect(cluster)
         yield
@@ -40,25 +42,18 @@ def _check_existing_connection(cluster: str) -> None:
         warnings.warn(message, AutoMLWarning, stacklevel=2)
 
 
-def _connect(cluster: str) -> None:
-    if cluster == "auto":
-        cluster = os.environ.get("RAY_ADDRESS") or cluster
-    logger = logging.getLogger("ray")
+def _connect(address: str) -> None:
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
     try:
-        with (
-            process_state_kept(),
-            # Ray would otherwise leave its logger at the level we ask for, with a handler added.
-            patch.multiple(logger, level=logger.level, handlers=list(logger.handlers), propagate=False),
-        ):
-            address = (
-                ray._private.services.canonicalize_bootstrap_address(cluster)
-                if cluster == "auto"
-                else cluster
-            )
-            _probe(address)
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        if address == "auto":
+            address = ray._private.services.canonicalize_bootstrap_address(address)
+        _probe(address)
+        # Told not to configure logging, Ray empties its logger's handlers: let it empty a spare list.
+        with process_state_kept(), patch.object(logging.getLogger("ray"), "handlers", []):
+            ray.init(address, configure_logging=False, log_to_driver=False)
     except Exception as error:
-        raise SearchError(f"Could not connect to Ray at {cluster!r}: {error}") from error
+        raise SearchError(f"Could not connect to Ray at {address!r}: {error}") from error
 
 
 def _probe(address: str) -> None:
