@@ -14,7 +14,7 @@ from automl.workers.ray_import import ray
 
 
 class RayWorkers(Pool):
-    closing_seconds = 0.3
+    closing_seconds = 0.6
 
     def __init__(self, cluster: str, size: int | None, preload: Sequence[str]) -> None:
         with ExitStack() as resources:
