@@ -39,7 +39,8 @@ class Decision:
 
     def labels(self, prediction: Prediction) -> Ints:
         """The class code of each row."""
-        if self.threshold is not None:
+        # At 0.5 the natural rule applies, so that an exact tie goes the way argmax sends it.
+        if self.threshold is not None and self.threshold != 0.5:
             is_positive = class_probability(prediction, self.positive) >= self.threshold
             return np.where(is_positive, self.positive, 1 - self.positive)
         if self.cuts:
