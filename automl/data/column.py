@@ -1,0 +1,68 @@
+"""How one column is read."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from automl.arrays import Array
+from automl.data.dates import ISO, to_seconds
+from automl.data.frames import Cells, Name, coded
+from automl.data.levels import level_name, loose_name
+from automl.data.numbers import to_numbers
+from automl.data.scaling import Scale
+from automl.data.table import MISSING_CODE
+from automl.storable import storable
+
+Kind: TypeAlias = Literal["number", "category", "datetime", "text", "ignore"]
+
+# What `astype(str)` makes of a missing value. They are missing unless training had them as levels.
+_PRINTED_MISSING = ("nan", "None", "<NA>", "NaT")
+
+
+@storable("column")
+@dataclass(frozen=True)
+class Column:
+    """A column's kind, the reason for it, and what was learned about its values."""
+
+    name: Name
+    kind: Kind
+    reason: str
+    levels: tuple[str, ...] = field(default=(), repr=False)
+    """Of a category. `levels[i]` has the code `i + 1`."""
+    scale: Scale = field(default=Scale(), repr=False)
+    decimal_mark: str = field(default=".", repr=False)
+    date_format: str = field(default=ISO, repr=False)
+    markers: tuple[str, ...] = field(default=(), repr=False)
+    """Stray words seen among the numbers or dates in training, read as missing."""
+
+    @property
+    def code_count(self) -> int:
+        """The levels, plus missing and unseen."""
+        return len(self.levels) + 2
+
+    def encode(self, cells: Cells) -> Array:
+        """The values for this column's block of the table."""
+        if self.kind == "number":
+            return self.scale.apply(to_numbers(cells, self.name, self.decimal_mark, self.markers))
+        if self.kind == "datetime":
+            return to_seconds(cells, self.name, self.date_format, self.markers)
+        codes, values = coded(cells)
+        names = [level_name(value) for value in values]
+        if self.kind == "text":
+            return np.array([*names, ""], dtype=object)[codes]
+        return np.array([*map(self._code, names), MISSING_CODE], dtype=np.int32)[codes]
+
+    def _code(self, name: str) -> int:
+        code = self._codes.get(name)
+        return self._loose_codes.get(loose_name(name), self.code_count - 1) if code is None else code
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        missing = dict.fromkeys(("", *_PRINTED_MISSING), MISSING_CODE)
+        return missing | {level: code for code, level in enumerate(self.levels, 1)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int]:
+        return {loose_name(level): code for code, level in enumerate(self.levels, 1)}

@@ -1,0 +1,150 @@
+"""Reads dates from cells of any dtype, as seconds since 1970. A date without a time zone is in UTC."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from automl.arrays import Floats
+from automl.data.frames import Cells, Name, coded
+from automl.data.levels import level_name
+from automl.data.numbers import in_seconds, is_marker
+from automl.errors import InputError
+
+# A format covers the day only. Any time of day may follow it, and ISO dates are always understood.
+ISO = "%Y-%m-%d"
+_MONTH_FIRST = {
+    "%d/%m/%Y": "%m/%d/%Y",
+    "%d-%m-%Y": "%m-%d-%Y",
+    "%d/%m/%y": "%m/%d/%y",
+    "%d-%m-%y": "%m-%d-%y",
+}
+_FORMATS = (
+    *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", *_MONTH_FIRST, *_MONTH_FIRST.values()),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+    *("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y"),
+)
+# Tried only for a column declared to hold dates, since these look like plain numbers.
+_BARE_FORMATS = ("%Y", "%Y%m", "%Y%m%d")
+_CLOCK = re.compile(
+    r"[ T,]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d))?$",
+    re.IGNORECASE,
+)
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+
+
+def has_date_dtype(cells: Cells) -> bool:
+    return cells.dtype.kind == "M"
+
+
+def parse_date(value: object, day_format: str) -> float | None:
+    """NaN for a missing value, None for what is no date.
+
+    >>> parse_date("02/01/1970 1:00 pm", "%d/%m/%Y")
+    133200.0
+    """
+    if is_marker(value):
+        return math.nan
+    if isinstance(value, pd.Period):
+        value = value.start_time
+    if isinstance(value, pd.Timestamp | np.datetime64):
+        return float(in_seconds(np.array([pd.Timestamp(value).to_datetime64()]))[0])
+    if isinstance(value, dt.datetime):
+        return _since_epoch(value)
+    text = level_name(value).strip()
+    if text[4:5] == text[7:8] == "-":
+        try:
+            return _since_epoch(dt.datetime.fromisoformat(text))
+        except ValueError:
+            pass
+    clock = _CLOCK.search(text)
+    day = _parse_day(text[: clock.start()] if clock else text, day_format)
+    return day + _seconds_into_day(clock) if clock and day is not None else day
+
+
+def find_format(
+    values: Sequence[object], name: Name, *, declared: bool, allowed_strays: int = 0
+) -> tuple[str, list[object]] | None:
+    """The format that reads the distinct `values`, and those it cannot read. None if they are not dates."""
+    fitting = {}
+    for day_format in _FORMATS + (_BARE_FORMATS if declared else ()):
+        strays = _unreadable(values, day_format, allowed_strays)
+        # A date that is valid the other way round is no stray: the column mixes two formats.
+        if len(strays) <= allowed_strays and not any(_is_any_date(stray) for stray in strays):
+            fitting[day_format] = strays
+            if day_format not in _MONTH_FIRST:
+                break
+    if len(fitting) > 1:
+        _refuse_if_ambiguous(values, name, *list(fitting)[:2])
+    return next(iter(fitting.items()), None)
+
+
+def to_seconds(cells: Cells, name: Name, day_format: str, markers: Collection[str] = ()) -> Floats:
+    if has_date_dtype(cells):
+        moments = pd.DatetimeIndex(cells)
+        return in_seconds((moments if moments.tz is None else moments.tz_convert(None)).to_numpy())
+    codes, values = coded(cells)
+    seconds = []
+    for value in values:
+        moment = parse_date(value, day_format)
+        if moment is None and str(value) not in markers:
+            example = dt.date(2024, 12, 31).strftime(day_format)
+            raise InputError(
+                f"Column {name!r} must hold dates such as {example!r}, but it has the value {value!r}. "
+                "Correct or blank it."
+            )
+        seconds.append(math.nan if moment is None else moment)
+    return np.array([*seconds, math.nan])[codes]
+
+
+def _unreadable(values: Sequence[object], day_format: str, allowed: int) -> list[object]:
+    strays = []
+    for value in values:
+        if parse_date(value, day_format) is None:
+            strays.append(value)
+            if len(strays) > allowed:
+                break
+    return strays
+
+
+def _is_any_date(value: object) -> bool:
+    return any(parse_date(value, day_format) is not None for day_format in _FORMATS)
+
+
+def _refuse_if_ambiguous(values: Sequence[object], name: Name, day_first: str, month_first: str) -> None:
+    for value in values:
+        if parse_date(value, day_first) != parse_date(value, month_first):
+            raise InputError(
+                f"The dates in column {name!r}, such as {value!r}, could be day first or month first. "
+                f"Convert them with pd.to_datetime(df[{name!r}], dayfirst=True) or dayfirst=False, "
+                "or write them as YYYY-MM-DD."
+            )
+
+
+@lru_cache(maxsize=2**15)
+def _parse_day(text: str, day_format: str) -> float | None:
+    try:
+        return _since_epoch(dt.datetime.strptime(text, day_format))
+    except ValueError:
+        return None
+
+
+def _since_epoch(moment: dt.datetime) -> float:
+    elapsed = (moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)) - _EPOCH
+    return elapsed.days * 86400 + elapsed.seconds + elapsed.microseconds / 1e6
+
+
+def _seconds_into_day(clock: re.Match[str]) -> float:
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"].lower() == "pm" else 0)
+    minutes = hour * 60 + int(clock["minute"])
+    if clock["sign"]:
+        offset = int(clock["zone_hours"]) * 60 + int(clock["zone_minutes"])
+        minutes -= offset if clock["sign"] == "+" else -offset
+    return minutes * 60 + float(clock["second"] or 0)

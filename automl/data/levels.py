@@ -1,0 +1,42 @@
+"""Names the levels of a category, so that a value finds its level whatever its dtype."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from automl.data.frames import Cells, is_missing, is_ordered
+from automl.data.numbers import is_marker, parse_number
+
+
+def level_name(value: object) -> str:
+    """A value as a string, empty if it is missing.
+
+    >>> [level_name(value) for value in (1, 1.0, "1", None, "NA")]
+    ['1', '1', '1', '', 'NA']
+    """
+    if is_missing(value):
+        return ""
+    if isinstance(value, float | np.floating | Decimal) and math.isfinite(value) and value == int(value):
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def loose_name(name: str) -> str:
+    """What spellings of one value share: "1", "01", "1.0" and "True"; a date with and without midnight."""
+    number = None if is_marker(name) else parse_number(name)
+    if number is None:
+        return name.strip().removesuffix(" 00:00:00")
+    # Six digits survive a round trip through float32.
+    return level_name(number) if number % 1 == 0 else f"{number:.6g}"
+
+
+def sorted_levels(cells: Cells, values: Sequence[object]) -> tuple[str, ...]:
+    """The names of the distinct `values` in `cells`: in their declared order, else by number or spelling."""
+    names = {level_name(value) for value in values} - {""}
+    if is_ordered(cells):
+        return tuple(name for name in dict.fromkeys(map(level_name, cells.categories)) if name in names)
+    if all(not is_marker(name) and parse_number(name) is not None for name in names):
+        return tuple(sorted(names, key=lambda name: (parse_number(name), name)))
+    return tuple(sorted(names))

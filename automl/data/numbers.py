@@ -1,0 +1,108 @@
+"""Reads numbers from cells of any dtype."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from automl.arrays import Array, Floats
+from automl.data.frames import Cells, Name, coded, is_missing
+from automl.errors import InputError
+
+# float64 holds every integer up to here.
+EXACT_IN_FLOAT64 = 2**53
+
+# These mean "missing" among numbers and dates only. Among categories they are levels like any other.
+_MARKERS = frozenset(
+    {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "missing"}
+)
+_WORDS = {"true": 1, "false": 0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
+_PLAIN = re.compile(r"[+-]?(?:(\d{1,40})|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)")
+_DECORATED = re.compile(r"([+-]?)[$€£¥]?\s?((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?)\s?[%€]?")
+_DURATION = re.compile(r"-?\d+ days(?: \+?\d\d:\d\d:\d\d(?:\.\d+)?)?")
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
+
+
+def is_marker(value: object) -> bool:
+    """Whether a value among numbers or dates stands for a missing one."""
+    return value.strip().lower() in _MARKERS if isinstance(value, str) else is_missing(value)
+
+
+def parse_number(value: object, decimal_mark: str = ".") -> float | None:
+    """NaN for a missing value, None for what is no number. Integers stay exact; durations are seconds.
+
+    >>> [parse_number(value) for value in ("12", "$1,200.50", True, "?", "twelve")]
+    [12, 1200.5, 1, nan, None]
+    """
+    if type(value) is float or type(value) is int:
+        return value
+    if is_marker(value):
+        return math.nan
+    if isinstance(value, str):
+        text = value.strip().lower()
+        return _parse_text(text.translate(_SWAP_POINT_AND_COMMA) if decimal_mark == "," else text)
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return pd.Timedelta(value) / pd.Timedelta(seconds=1)
+    if isinstance(value, int | np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, Decimal):
+        return _parse_text(str(value).lower())
+    return float(value) if isinstance(value, Real) else None
+
+
+def has_number_dtype(cells: Cells) -> bool:
+    return cells.dtype.kind in "biufm"
+
+
+def to_numbers(cells: Cells, name: Name, decimal_mark: str = ".", markers: Collection[str] = ()) -> Array:
+    """float64 with NaN for missing; or Python numbers, if there are integers that float64 would round."""
+    kind = cells.dtype.kind
+    if kind == "m":
+        return in_seconds(pd.TimedeltaIndex(cells).to_numpy())
+    if kind in "biuf":
+        if isinstance(cells, np.ndarray):
+            floats = cells.astype(np.float64, copy=False)
+        else:
+            floats = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+        if kind in "bf" or not (np.abs(floats) >= EXACT_IN_FLOAT64).any():
+            return floats
+
+    codes, values = coded(cells)
+    numbers: list[float] = []
+    for value in values:
+        number = parse_number(value, decimal_mark)
+        if number is None and str(value) not in markers:
+            raise InputError(
+                f"Column {name!r} must hold numbers, but it has the value {value!r}. Correct or blank it."
+            )
+        numbers.append(math.nan if number is None else number)
+    is_huge = any(type(number) is int and abs(number) > EXACT_IN_FLOAT64 for number in numbers)
+    return np.array([*numbers, math.nan], dtype=object if is_huge else np.float64)[codes]
+
+
+def to_floats(cells: Cells, name: Name, decimal_mark: str = ".") -> Floats:
+    """A new float64 array."""
+    return to_numbers(cells, name, decimal_mark).astype(np.float64)
+
+
+def in_seconds(values: Array) -> Floats:
+    """Dates or durations in one of pandas' units as seconds, to the same last bit in each unit."""
+    per_second = _TICKS_PER_SECOND[np.datetime_data(values.dtype)[0]]
+    whole, ticks = np.divmod(values.astype(np.int64), per_second)
+    return np.where(np.isnat(values), np.nan, whole + ticks / per_second)
+
+
+def _parse_text(text: str) -> float | None:
+    if plain := _PLAIN.fullmatch(text):
+        return int(text) if plain[1] else float(text)
+    if decorated := _DECORATED.fullmatch(text):
+        return _parse_text(decorated[1] + decorated[2].replace(",", ""))
+    if _DURATION.fullmatch(text):
+        return parse_number(pd.Timedelta(text))
+    return _WORDS.get(text)
