@@ -1,0 +1,1 @@
+"""Builds the ensemble from saved out-of-fold predictions, and estimates its score."""

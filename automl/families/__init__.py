@@ -1,0 +1,30 @@
+"""Model families. Each imports its library on first use."""
+
+from automl.families.base import Family, Model, Path, Shape, TrainingSet, Watch
+from automl.families.catboost import CatBoost
+from automl.families.forests import ExtraTrees, RandomForest
+from automl.families.kernel_ridge import KernelRidge
+from automl.families.lightgbm import LightGBM
+from automl.families.linear import Linear
+from automl.families.neighbours import Neighbours
+from automl.families.network import NeuralNet
+from automl.families.prior import Prior
+from automl.families.xgboost import XGBoost
+
+FAMILIES: dict[str, Family] = {
+    family.name: family
+    for family in (
+        LightGBM(),
+        XGBoost(),
+        CatBoost(),
+        RandomForest(),
+        ExtraTrees(),
+        Linear(),
+        NeuralNet(),
+        KernelRidge(),
+        Neighbours(),
+        Prior(),
+    )
+}
+
+__all__ = ["FAMILIES", "Family", "Model", "Path", "Shape", "TrainingSet", "Watch"]

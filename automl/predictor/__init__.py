@@ -1,0 +1,1 @@
+"""The fitted result and its file format. Imports neither Ray nor Optuna."""

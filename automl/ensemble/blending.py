@@ -1,0 +1,118 @@
+"""Chooses a weighted average of candidates, and predicts rows that had no say in the choice."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from automl.arrays import Ints, Prediction
+from automl.ensemble.calibration import fit_calibration
+from automl.ensemble.selection import forward_selection
+from automl.features.sampling import spread
+from automl.labels import Labels
+from automl.predictor.output import Calibration
+from automl.validation import Fold, Folds, Scorer
+
+TUNED_PER_FAMILY = 4
+_PARTS = 5
+_MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A completely validated candidate."""
+
+    number: int
+    family: str
+    tuned: bool
+    """Found by the search rather than listed in the portfolio."""
+    prediction: Prediction
+    """Out of fold, for the rows in `Folds.validated`."""
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[Entry, float]
+    calibration: Calibration | None = None
+
+    def predict(self, rows: Ints) -> Prediction:
+        blend = sum(np.float32(weight) * entry.prediction[rows] for entry, weight in self.weights.items())
+        assert isinstance(blend, np.ndarray)
+        return self.calibration.apply(blend) if self.calibration else blend
+
+
+class _Chooser:
+    """Makes every choice from one set of rows."""
+
+    def __init__(self, labels: Labels, scorer: Scorer, rows: Ints) -> None:
+        self._rows = rows[spread(len(rows), _MOST_ROWS)]
+        self._labels = labels.take(self._rows)
+        self._guide = scorer.guide(self._labels.y, self._labels.weight)
+        self._losses: dict[Entry, float] = {}
+
+    def _loss(self, prediction: Prediction) -> float:
+        return self._guide.loss(self._guide.project(prediction))
+
+    def shortlist(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The portfolio, which is diverse by design, and each family's best tuned candidates."""
+        for entry in entries:
+            if entry not in self._losses:
+                self._losses[entry] = self._loss(entry.prediction[self._rows])
+        taken: Counter[str] = Counter()
+        kept = []
+        for entry in sorted(entries, key=self._losses.__getitem__):
+            taken[entry.family] += entry.tuned
+            if not entry.tuned or taken[entry.family] <= TUNED_PER_FAMILY:
+                kept.append(entry)
+        return kept
+
+    def blend(self, entries: Sequence[Entry]) -> Blend:
+        entries = self.shortlist(entries)
+        weights = forward_selection(
+            self._guide, [self._guide.project(e.prediction[self._rows]) for e in entries]
+        )
+        plain = Blend(
+            {entry: float(weight) for entry, weight in zip(entries, weights, strict=True) if weight}
+        )
+        if self._labels.is_regression:
+            return plain
+        prediction = plain.predict(self._rows)
+        calibration = fit_calibration(self._labels, prediction)
+        helps = self._loss(calibration.apply(prediction)) < self._loss(prediction)
+        return Blend(plain.weights, calibration) if helps else plain
+
+
+class Blender:
+    def __init__(self, labels: Labels, scorer: Scorer, folds: Folds, seed: int) -> None:
+        self.labels = labels.take(folds.validated)
+        self.scorer, self.folds, self.seed = scorer, folds, seed
+        self.rows = np.arange(len(self.labels))
+        self._all_rows = _Chooser(self.labels, scorer, self.rows)
+        self.shortlist = self._all_rows.shortlist
+        self.blend = self._all_rows.blend
+
+    @cached_property
+    def splits(self) -> list[Fold]:
+        """Of the validated rows, under the run's groups and time: choose on one side, predict the other."""
+        return self.folds.inner(self.folds.validated, _PARTS, self.seed + 1)
+
+    @cached_property
+    def _choosers(self) -> list[_Chooser]:
+        return [_Chooser(self.labels, self.scorer, split.train) for split in self.splits]
+
+    def score(self, prediction: Prediction) -> float:
+        """The metric on all validated rows, under the decision rule that suits them best."""
+        y, weight = self.labels.y, self.labels.weight
+        return self.scorer.score(y, prediction, weight, self.scorer.tune(y, prediction, weight))
+
+    def cross_fitted(self, entries: Sequence[Entry]) -> Prediction:
+        """For each row, the prediction of a blend chosen without it.
+
+        Under time nothing precedes the earliest rows, which get the first candidate's prediction.
+        """
+        prediction = entries[0].prediction.copy()
+        for split, chooser in zip(self.splits, self._choosers, strict=True):
+            prediction[split.valid] = chooser.blend(entries).predict(split.valid)
+        return prediction

@@ -1,0 +1,79 @@
+"""The honest score and its interval, from cross-fitted predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl.arrays import Array, Ints, Prediction
+from automl.ensemble.blending import Blender
+from automl.validation import Decision
+
+_MOST_RESAMPLED_ROWS = 10_000
+_RESAMPLING_WORK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    interval: tuple[float, float]
+
+
+def estimate(blender: Blender, prediction: Prediction) -> Estimate:
+    """A label metric's decision rule is cross-fitted too."""
+    labels, scorer = blender.labels, blender.scorer
+    measure: Callable[..., float] = scorer.score
+    perfect = labels.y[:, None] if labels.is_regression else labels.matrix
+    judged: Array = prediction
+    if scorer.needs_labels:
+        measure, perfect, judged = scorer.score_labels, labels.y, _decided(blender, prediction)
+
+    def score_of(rows: Ints | slice) -> float:
+        part = labels.take(rows)
+        return measure(part.y, judged[rows], part.weight)
+
+    score = score_of(slice(None))
+    margin = _margin(score_of, blender.folds.units(blender.folds.validated), blender.seed)
+    low, high = score - margin, score + margin
+    limit = measure(labels.y, perfect, labels.weight)
+    if scorer.greater_is_better:
+        return Estimate(score, (low, limit if score <= limit < high else high))
+    return Estimate(score, (limit if low < limit <= score else low, high))
+
+
+def _decided(blender: Blender, prediction: Prediction) -> Ints:
+    codes = Decision().labels(prediction)
+    for split in blender.splits:
+        train = blender.labels.take(split.train)
+        if decision := blender.scorer.tune(train.y, prediction[split.train], train.weight):
+            codes[split.valid] = decision.labels(prediction[split.valid])
+    return codes
+
+
+def _margin(score_of: Callable[[Ints], float], units: Ints, seed: int) -> float:
+    """Half the width of a 95% interval, by a bootstrap of whole units."""
+    sizes = np.bincount(units)
+    if len(sizes) < 2:
+        return np.nan
+    order, starts = np.argsort(units, kind="stable"), np.cumsum(sizes) - sizes
+    # Drawing fewer units than there are, then rescaling, keeps large tables quick.
+    draws = min(len(sizes), max(len(sizes) * _MOST_RESAMPLED_ROWS // len(units), 100))
+    rounds = int(np.clip(_RESAMPLING_WORK / (draws * sizes.mean()), 40, 300))
+    rng = np.random.default_rng(seed)
+    scores = np.empty(rounds)
+    for index in range(rounds):
+        drawn = rng.integers(len(sizes), size=draws)
+        lengths = sizes[drawn]
+        within = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        scores[index] = score_of(order[np.repeat(starts[drawn], lengths) + within])
+    scores = scores[np.isfinite(scores)]
+    if len(scores) < 2:
+        return np.nan
+    unit = np.abs(scores).max() or 1.0  # the squares of a huge score would overflow
+    error = unit * np.std(scores / unit, ddof=1) * np.sqrt(draws / (len(sizes) - 1))
+    return float(_student_t(len(sizes) - 1) * error)
+
+
+def _student_t(degrees: int) -> float:
+    """The 97.5th percentile, by series; importing SciPy for it would take longer than the bootstrap."""
+    return 1.96 + 2.372 / degrees + 2.823 / degrees**2 + 2.556 / degrees**3 + 2.99 / degrees**4

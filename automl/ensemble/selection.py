@@ -1,0 +1,32 @@
+"""Forward selection with replacement."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from automl.arrays import Floats
+from automl.validation import Guide
+
+_STEPS = 24
+_SHORTLIST = 10
+_FULL_SCAN_EVERY = 4
+
+
+def forward_selection(guide: Guide, projections: Sequence[Floats]) -> Floats:
+    """A weight per candidate, from `guide.project` of its predictions. Ties go to those already chosen."""
+    counts = np.zeros(len(projections))
+    best_counts, best_loss = counts, np.inf
+    total = np.zeros_like(projections[0])
+    tried = np.arange(len(projections))
+    for step in range(1, _STEPS + 1):
+        # What helps changes slowly once the blend has formed, so most steps try only a shortlist.
+        if step <= 3 or step % _FULL_SCAN_EVERY == 0:
+            tried = np.arange(len(projections))
+        losses = np.array([guide.loss((total + projections[index]) * (1 / step)) for index in tried.tolist()])
+        order = np.lexsort((counts[tried] == 0, losses))
+        loss, tried = losses[order[0]], tried[order[:_SHORTLIST]]
+        counts[tried[0]] += 1
+        total = total + projections[tried[0]]
+        if step == 1 or loss < best_loss - 1e-6 * abs(loss):
+            best_counts, best_loss = counts.copy(), loss
+    return best_counts / best_counts.sum()

@@ -1,0 +1,82 @@
+"""XGBoost."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from automl.arrays import Floats
+from automl.families.base import Path, Shape, TrainingSet, Watch
+from automl.families.boosting import BoostedTrees, Booster, boost, starting_point
+from automl.labels import Labels
+from automl.settings import Settings
+from automl.storable import storable
+
+
+@storable("xgboost")
+@dataclass(frozen=True)
+class XGBoostModel(BoostedTrees):
+    @cached_property
+    def _booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(self.file))
+
+    def tree_scores(self, x: Floats) -> Floats:
+        return self._booster.inplace_predict(x, iteration_range=(0, self.rounds), predict_type="margin")
+
+
+def _objective(labels: Labels) -> dict[str, Any]:
+    """Each base score is the one that the link maps to zero."""
+    loss = labels.objective.loss
+    if labels.n_outputs > 1:
+        return {"objective": "multi:softprob", "num_class": labels.n_outputs, "base_score": 0.0}
+    if loss == "log_loss":
+        return {"objective": "binary:logistic", "base_score": 0.5}
+    if loss == "quantile":
+        return {
+            "objective": "reg:quantileerror",
+            "quantile_alpha": labels.objective.quantile,
+            "base_score": 0,
+        }
+    if loss == "poisson":
+        return {"objective": "count:poisson", "base_score": 1.0}
+    return {"objective": "reg:squarederror", "base_score": 0.0}
+
+
+class XGBoost(Booster):
+    name = "xgboost"
+
+    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        import xgboost
+
+        settings = {
+            **{key: value for key, value in parameters.items() if key != "rounds"},
+            **_objective(data.labels),
+            "tree_method": "hist",
+            "nthread": 1,
+            "verbosity": 0,
+            "seed": data.seed,
+        }
+        intercept, start = starting_point(data)
+        train = xgboost.QuantileDMatrix(
+            data.x,
+            data.labels.y,
+            weight=data.labels.weight,
+            base_margin=start,
+            max_bin=parameters["max_bin"],
+            nthread=1,
+        )
+        watched = xgboost.DMatrix(watch.x, nthread=1)
+        booster = xgboost.Booster(settings, cache=[train, watched])
+
+        def scores(_previous: int, _stop: int) -> Floats:
+            return booster.predict(watched, output_margin=True).reshape(len(watch.x), -1) + intercept
+
+        rounds = boost(parameters["rounds"], lambda round_: booster.update(train, round_), scores, watch)
+        return XGBoostModel(bytes(booster.save_raw("ubj")), rounds, intercept)
+
+    def round_cost(self, shape: Shape, parameters: Settings) -> float:
+        nodes = min(2 ** parameters["max_depth"] / 2, shape.rows / 20 + 2)
+        histograms = shape.rows * parameters["max_depth"] * (4e-10 * shape.columns + 7e-9)
+        splits = nodes * shape.columns * min(parameters["max_bin"], shape.rows / 10) * 6e-9
+        return shape.outputs * (histograms + splits + 1e-4) + 2e-4

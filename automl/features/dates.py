@@ -1,0 +1,63 @@
+"""Dates as numbers: the time elapsed, and calendar parts."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+from automl.data import Table
+from automl.features.base import Step, Supervision, with_more_numbers
+from automl.features.sampling import quantiles
+from automl.features.traits import Traits
+from automl.settings import Settings
+from automl.storable import storable
+
+_DAY = 86_400
+
+
+def calendar_parts(times: Floats) -> Floats:
+    """Year, month, day of the month, day of the year, weekday (Monday is 0) and hour, in UTC."""
+    seconds = np.nan_to_num(times)
+    days = (seconds // _DAY).astype(np.int64)
+    years, months = (days.astype("datetime64[D]").astype(f"datetime64[{unit}]") for unit in "YM")
+    parts = [
+        years.astype(np.int64) + 1970,
+        months.astype(np.int64) % 12 + 1,
+        days - months.astype("datetime64[D]").astype(np.int64) + 1,
+        days - years.astype("datetime64[D]").astype(np.int64) + 1,
+        (days + 3) % 7,
+        seconds % _DAY // 3600,
+    ]
+    return np.hstack([np.where(np.isnan(times), np.nan, part) for part in parts])
+
+
+@storable("dates")
+@dataclass(frozen=True)
+class Dates(Step):
+    options = ("dates",)
+
+    origins: Floats
+    parts: Ints
+    """The calendar parts that vary in training."""
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if not table.times.shape[1]:
+            return None
+        low, high = quantiles(calendar_parts(table.times), [0, 1])
+        parts = np.flatnonzero((low < high) & (recipe["dates"] == "parts"))
+        return cls(quantiles(table.times, [0.5])[0], parts).applied_to(table)
+
+    def transform(self, table: Table) -> Table:
+        elapsed_days = (table.times - self.origins) / _DAY
+        table = with_more_numbers(table, elapsed_days, calendar_parts(table.times)[:, self.parts])
+        return replace(table, times=table.times[:, :0])
+
+    @classmethod
+    def relevant(cls, option: str, traits: Traits) -> bool:
+        return traits.times > 0
+
+    @classmethod
+    def added_columns(cls, traits: Traits, recipe: Settings) -> int:
+        return 6 * traits.times if recipe["dates"] == "parts" else 0

@@ -1,0 +1,80 @@
+"""Fills in missing numbers, and flags where they were."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+from automl.data import Table
+from automl.features.base import Step, Supervision, with_more_numbers, with_numbers
+from automl.features.sampling import moments, quantiles, spread
+from automl.features.traits import Traits
+from automl.settings import Settings
+from automl.storable import storable
+
+
+def _mode(column: Floats) -> float:
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    return values[counts.argmax()] if len(values) else 0.0
+
+
+def _fill_values(numbers: Floats, method: str) -> Floats:
+    if method == "mean":
+        return moments(numbers)[0]
+    if method == "mode":
+        return np.array([_mode(column) for column in numbers[spread(len(numbers))].T])
+    low, median, high = quantiles(numbers, [0, 0.5, 1])
+    return median if method == "median" else low - np.where(high > low, high - low, 1 + np.abs(low)) / 4
+
+
+@storable("imputation")
+@dataclass(frozen=True)
+class Imputation(Step):
+    """Has a value for every column, since new rows may miss what training did not."""
+
+    options = ("impute",)
+
+    values: Floats
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if recipe["impute"] == "none":
+            return None
+        return cls(_fill_values(table.numbers, recipe["impute"]).astype(np.float32)).applied_to(table)
+
+    def transform(self, table: Table) -> Table:
+        missing = np.isnan(table.numbers)
+        return with_numbers(table, np.where(missing, self.values, table.numbers)) if missing.any() else table
+
+    @classmethod
+    def relevant(cls, option: str, traits: Traits) -> bool:
+        return traits.incomplete > 0
+
+
+@storable("missing_flags")
+@dataclass(frozen=True)
+class MissingFlags(Step):
+    options = ("missing_flags",)
+
+    columns: Ints
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if not recipe["missing_flags"]:
+            return None
+        missing = np.isnan(table.numbers)
+        # Columns that go missing together share one flag.
+        patterns = {np.packbits(missing[:, j]).tobytes(): j for j in np.flatnonzero(missing.any(axis=0))}
+        return cls(np.array(list(patterns.values()))).applied_to(table) if patterns else None
+
+    def transform(self, table: Table) -> Table:
+        return with_more_numbers(table, np.isnan(table.numbers[:, self.columns]))
+
+    @classmethod
+    def relevant(cls, option: str, traits: Traits) -> bool:
+        return traits.incomplete > 0
+
+    @classmethod
+    def added_columns(cls, traits: Traits, recipe: Settings) -> int:
+        return traits.incomplete * recipe["missing_flags"]

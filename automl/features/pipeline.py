@@ -1,0 +1,68 @@
+"""Runs a recipe's steps in order, from the typed table to a family's matrix."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Floats
+from automl.data import Table
+from automl.features.arithmetic import Arithmetic
+from automl.features.base import Step, Supervision
+from automl.features.categories import CategoryEncoding, OneHot
+from automl.features.crosses import Crosses
+from automl.features.dates import Dates
+from automl.features.imputation import Imputation, MissingFlags
+from automl.features.rare_levels import RareLevels
+from automl.features.row_statistics import RowStatistics
+from automl.features.scaling import QuantileScaling, Scaling
+from automl.features.splines import Splines
+from automl.features.tails import Clipping, Log1p
+from automl.features.words import Words
+from automl.settings import Settings
+from automl.storable import storable
+
+STEPS: tuple[type[Step], ...] = (
+    RowStatistics,
+    Dates,
+    Arithmetic,
+    Crosses,
+    Words,
+    RareLevels,
+    CategoryEncoding,
+    MissingFlags,
+    Log1p,
+    Clipping,
+    Imputation,
+    Scaling,
+    QuantileScaling,
+    Splines,
+    OneHot,
+)
+
+
+def as_matrix(table: Table) -> Floats:
+    """The numbers, then the codes of any categories left for the family itself."""
+    if not len(table.code_counts):
+        return np.ascontiguousarray(table.numbers)
+    return np.ascontiguousarray(np.concatenate([table.numbers, table.categories], axis=1, dtype=np.float32))
+
+
+@storable("pipeline")
+@dataclass(frozen=True)
+class Pipeline:
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table]:
+        steps = []
+        for kind in STEPS:
+            if fitted := kind.fit(table, recipe, supervision):
+                step, table = fitted
+                steps.append(step)
+        return cls(tuple(steps)), table
+
+    def matrix(self, table: Table) -> Floats:
+        for step in self.steps:
+            table = step.transform(table)
+        return as_matrix(table)

@@ -1,0 +1,37 @@
+"""Column statistics from a bounded number of rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+
+SAMPLE_ROWS = 20_000
+
+
+def spread(n_rows: int, most: int = SAMPLE_ROWS) -> Ints:
+    """At most `most` row positions, in order. Drawn at random, since a stride could match a period."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
+def quantiles(numbers: Floats, levels: Sequence[float] | Floats) -> Floats:
+    """Shape (levels, columns), ignoring missing values. Zero for a column that has no others."""
+    ordered = np.sort(numbers[spread(len(numbers))], axis=0)
+    last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
+    positions = np.rint(np.outer(levels, last)).astype(np.int64)
+    return np.nan_to_num(np.take_along_axis(ordered, positions, axis=0))
+
+
+def moments(numbers: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, ignoring missing values."""
+    sample = numbers[spread(len(numbers))].astype(np.float64)
+    count = np.maximum((~np.isnan(sample)).sum(axis=0), 1)
+    mean = np.nansum(sample, axis=0) / count
+    return mean, np.sqrt(np.nansum((sample - mean) ** 2, axis=0) / count)
+
+
+def standardise(numbers: Floats, mean: Floats, deviation: Floats) -> Floats:
+    """Bounded z-scores in float64, with missing values at the mean."""
+    return np.nan_to_num(np.clip((numbers - mean) / np.where(deviation > 0, deviation, np.inf), -8, 8))

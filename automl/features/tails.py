@@ -1,0 +1,65 @@
+"""Tames long tails, by a logarithm or by clipping."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+from automl.data import Table
+from automl.features.base import Step, Supervision, with_numbers
+from automl.features.sampling import moments, quantiles, spread, standardise
+from automl.settings import Settings
+from automl.storable import storable
+
+
+def _signed_log1p(values: Floats) -> Floats:
+    return np.copysign(np.log1p(np.abs(values), dtype=np.float64), values)
+
+
+def _skew(numbers: Floats) -> Floats:
+    scores = standardise(numbers, *moments(numbers))
+    return np.abs((scores * scores * scores).mean(axis=0))
+
+
+@storable("log1p")
+@dataclass(frozen=True)
+class Log1p(Step):
+    """Applies to the skewed columns that it makes more symmetric."""
+
+    options = ("log1p",)
+
+    columns: Ints
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if not recipe["log1p"]:
+            return None
+        sample = table.numbers[spread(len(table), 5000)]
+        columns = np.flatnonzero(_skew(sample) > np.maximum(_skew(_signed_log1p(sample)), 0.75))
+        return cls(columns).applied_to(table) if len(columns) else None
+
+    def transform(self, table: Table) -> Table:
+        numbers = table.numbers.copy()
+        numbers[:, self.columns] = _signed_log1p(numbers[:, self.columns])
+        return with_numbers(table, numbers)
+
+
+@storable("clipping")
+@dataclass(frozen=True)
+class Clipping(Step):
+    options = ("clip",)
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if not recipe["clip"]:
+            return None
+        least, low, high, most = quantiles(table.numbers, [0, 0.005, 0.995, 1])
+        # In a nearly constant column the outliers are the whole signal.
+        return cls(np.where(low < high, low, least), np.where(low < high, high, most)).applied_to(table)
+
+    def transform(self, table: Table) -> Table:
+        return with_numbers(table, np.clip(table.numbers, self.low, self.high))

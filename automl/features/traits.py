@@ -1,0 +1,59 @@
+"""Broad facts about a table: all that the search may know when it plans."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+from automl.data import Table
+from automl.features.sampling import spread
+from automl.labels import Labels
+
+
+@dataclass(frozen=True)
+class Traits:
+    rows: int
+    outputs: int
+    is_regression: bool
+    numbers: int
+    integers: int
+    """How many of the numbers could be category codes."""
+    incomplete: int
+    """How many columns have missing values."""
+    levels: tuple[int, ...]
+    """The number of levels in each category."""
+    times: int
+    texts: int
+    nonnegative_target: bool
+
+    @classmethod
+    def of(cls, table: Table, labels: Labels) -> Self:
+        sample = table.take(spread(len(table)))
+        return cls(
+            rows=len(table),
+            outputs=labels.n_outputs,
+            is_regression=labels.is_regression,
+            numbers=table.numbers.shape[1],
+            integers=len(integer_columns(sample.numbers)),
+            incomplete=sum(int(np.isnan(b).any(axis=0).sum()) for b in (sample.numbers, sample.times)),
+            levels=tuple(max(int(count) - 2, 1) for count in table.code_counts),
+            times=table.times.shape[1],
+            texts=table.texts.shape[1],
+            nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
+        )
+
+    @property
+    def categories(self) -> int:
+        return len(self.levels)
+
+    @property
+    def columns(self) -> int:
+        return self.numbers + self.categories + self.times + self.texts
+
+
+def integer_columns(numbers: Floats) -> Ints:
+    """Columns of whole numbers that repeat enough to be category codes."""
+    sample = numbers[spread(len(numbers))]
+    whole = np.flatnonzero(((sample == np.rint(sample)) | np.isnan(sample)).all(axis=0))
+    return np.array([j for j in whole if 2 <= len(np.unique(sample[:, j])) <= len(sample) / 2], np.int64)

@@ -1,0 +1,49 @@
+"""From a user's rows to the user's labels or numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from automl.arrays import Array, Prediction
+from automl.data import Schema, Target, Task
+from automl.predictor.members import Ensemble
+from automl.storable import storable
+from automl.validation import Decision, Objective
+
+_ROWS_AT_ONCE = 20_000
+
+
+@storable("predictor")
+@dataclass(frozen=True)
+class Predictor:
+    schema: Schema
+    target: Target
+    objective: Objective
+    ensemble: Ensemble
+    decision: Decision
+
+    def predict(self, rows: Any) -> Array:
+        prediction = self._prediction(rows)
+        if self.target.task is Task.REGRESSION:
+            return self.presented(prediction)
+        return self.target.decode(self.decision.labels(prediction))
+
+    def predict_proba(self, rows: Any) -> Array:
+        return self.presented(self._prediction(rows))
+
+    def presented(self, prediction: Prediction) -> Array:
+        """As users expect it: values on their own scale, or a probability column per class."""
+        if self.target.task is Task.REGRESSION:
+            return self.objective.to_user_scale(prediction[:, 0])
+        return np.hstack([1 - prediction, prediction]) if self.target.task is Task.BINARY else prediction
+
+    def _prediction(self, rows: Any) -> Prediction:
+        table = self.schema.encode(rows)
+        prediction = np.empty((len(table), self.target.n_outputs))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            chunk = slice(start, start + _ROWS_AT_ONCE)
+            prediction[chunk] = self.ensemble.predict(table.take(chunk))
+        if self.target.task is Task.MULTICLASS:
+            prediction /= prediction.sum(axis=1, keepdims=True)  # some members keep float32 shares
+        return prediction

@@ -1,0 +1,33 @@
+"""What every job of a run works on. Each worker receives it once."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from cachetools import LRUCache
+
+from automl.arrays import Ints
+from automl.data import Table
+from automl.labels import Labels
+from automl.validation import Folds, Guide, Scorer
+
+CACHE_BYTES = 200 * 2**20
+
+
+def _size(value: Any) -> int:
+    return value.nbytes
+
+
+@dataclass(frozen=True)
+class Problem:
+    table: Table
+    labels: Labels
+    """On the model's scale: see `Objective`."""
+    folds: Folds
+    scorer: Scorer
+    seed: int
+    cache: LRUCache[Any, Any] = field(default_factory=lambda: LRUCache(CACHE_BYTES, _size))
+    """For what a worker can reuse between jobs. Values state their size as `nbytes`."""
+
+    def guide(self, rows: Ints) -> Guide:
+        labels = self.labels.take(rows)
+        return self.scorer.guide(labels.y, labels.weight)

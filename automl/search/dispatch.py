@@ -1,0 +1,84 @@
+"""Keeps the workers fed, and hands each outcome to whoever asked for it."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from automl.workers import Outcome, Workers
+from automl.workers.base import Job
+
+# Work queued per worker, so that short jobs do not run dry while the driver thinks.
+_QUEUED_SECONDS = 0.3
+_MOST_JOBS_PER_WORKER = 8
+
+
+@dataclass
+class Order:
+    job: Job
+    seconds: float
+    """Expected."""
+    on_outcome: Callable[[Outcome], None]
+    wanted: Callable[[], bool] = lambda: True
+    """Asked just before submitting."""
+    submitted: float = 0.0
+
+
+class Dispatcher:
+    def __init__(self, workers: Workers, *, in_order: bool) -> None:
+        """With `in_order`, outcomes are handled in submission order, so timing decides nothing."""
+        self._workers, self._in_order = workers, in_order
+        self._tickets = itertools.count()
+        self._waiting: deque[Order] = deque()
+        self._submitted: dict[int, Order] = {}
+        self._arrived: dict[int, Outcome] = {}
+
+    def add(self, orders: list[Order], *, urgent: bool = False) -> None:
+        if urgent:
+            self._waiting.extendleft(reversed(orders))
+        else:
+            self._waiting.extend(orders)
+
+    def feed(self) -> bool:
+        """Submit what there is room for. True if there is room for more."""
+        while self._has_room():
+            if not self._waiting:
+                return True
+            order = self._waiting.popleft()
+            if order.wanted():
+                order.submitted = time.monotonic()
+                self._submitted[ticket := next(self._tickets)] = order
+                self._workers.submit(ticket, order.job)
+        return False
+
+    @property
+    def idle(self) -> bool:
+        return not (self._waiting or self._submitted)
+
+    def backlog(self) -> float:
+        """Expected seconds until a worker could start on a new order."""
+        now, size = time.monotonic(), self._workers.size
+        if len(self._submitted) < size:
+            return 0.0
+        orders = list(self._submitted.values())
+        running = sum(max(order.seconds - (now - order.submitted), 0) for order in orders[:size])
+        return (running + sum(order.seconds for order in orders[size:])) / size
+
+    def handle_next(self, timeout: float) -> None:
+        """Handle one outcome, if one is due within `timeout` seconds."""
+        if self._due() is None:
+            self._arrived.update((outcome.ticket, outcome) for outcome in self._workers.collect(timeout))
+        if (ticket := self._due()) is not None:
+            self._submitted.pop(ticket).on_outcome(self._arrived.pop(ticket))
+
+    def _due(self) -> int | None:
+        ticket = next(iter(self._submitted if self._in_order else self._arrived), None)
+        return ticket if ticket in self._arrived else None
+
+    def _has_room(self) -> bool:
+        size, orders = self._workers.size, list(self._submitted.values())
+        if self._in_order:
+            return len(orders) < 3 * size
+        queued = sum(order.seconds for order in orders[size:])
+        return len(orders) < _MOST_JOBS_PER_WORKER * size and queued < _QUEUED_SECONDS * size

@@ -1,0 +1,160 @@
+"""The search loop."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from automl.errors import InputError
+from automl.features import Traits
+from automl.problem import Problem
+from automl.search.budget import Budget
+from automl.search.dispatch import Dispatcher, Order
+from automl.search.evaluation import FoldJob, FoldResult
+from automl.search.planning import Planner
+from automl.search.scheduler import Scheduler
+from automl.search.space import Space
+from automl.search.stack_level import StackLevel
+from automl.search.standings import Standings
+from automl.search.trial import Status, Trial
+from automl.workers import Outcome, Workers
+
+_POLL_SECONDS = 0.2
+# The share of all worker time that one candidate may take, under five folds.
+_CANDIDATE_SHARE = 0.2
+_REFIT_COST = 1.3
+_STACK_AT = 0.85
+# How long past the budget to wait for the first model, rather than return none.
+_GRACE_SECONDS = 30.0
+
+
+class Search:
+    def __init__(
+        self, problem: Problem, traits: Traits, space: Space, budget: Budget, workers: Workers
+    ) -> None:
+        self._problem, self._budget, self._workers = problem, budget, workers
+        self._n_folds = len(problem.folds.splits)
+        self._planner = Planner(space, traits, max(len(fold.train) for fold in problem.folds.splits))
+        self._scheduler = Scheduler(space, self._planner, problem.seed)
+        self._dispatcher = Dispatcher(workers, in_order=not budget.timed)
+        self._refitting: set[Trial] = set()
+        self._stalled = False
+        """Nothing new fits in the time left; only a result can change that."""
+        self.standings = Standings(problem)
+        self.stack = StackLevel(problem, self.standings)
+
+    def run(self, on_progress: Callable[[Standings], None]) -> None:
+        self._workers.share(self._problem)
+        while self._seconds_left() > (0 if self.standings.has_model else -_GRACE_SECONDS):
+            while self._dispatcher.feed() and self._start_trial():
+                pass
+            self._update_ensemble()
+            late = self._budget.left() < (1 - _STACK_AT) * self._budget.seconds
+            if not self.stack.started and self.standings.has_model and (late or self._dispatcher.idle):
+                self._dispatcher.add(self.stack.start(self._seconds_left), urgent=True)
+            if self._dispatcher.idle:
+                return
+            self._dispatcher.feed()
+            on_progress(self.standings)
+            self._dispatcher.handle_next(min(_POLL_SECONDS, max(self._seconds_left(), 0.02)))
+
+    def _seconds_left(self) -> float:
+        """Until the search must stop for the ensemble to be finished in time."""
+        return self._budget.left() - self._workers.closing_seconds - self.standings.concluding_seconds()
+
+    def _seconds_per_fold(self) -> float:
+        if not self._budget.timed:
+            return math.inf
+        size, refit = self._workers.size, _REFIT_COST * self._problem.folds.refit
+        fits = self._n_folds + refit
+        share = _CANDIDATE_SHARE * math.sqrt(5 / min(fits, 5))
+        fair = min(share * size / fits, 0.3) * self._budget.seconds
+        waves = math.ceil(self._n_folds / size) + refit
+        return min(fair, 0.9 * (self._seconds_left() - self._dispatcher.backlog()) / waves)
+
+    def _start_trial(self) -> bool:
+        trials = self.standings.trials
+        if self._stalled or len(trials) >= self._budget.trials or self.standings.hopeless:
+            return False
+        insist = not self.standings.has_prospect
+        seconds = self._seconds_per_fold()
+        plan = self._scheduler.next(len(trials), seconds, insist=insist) if seconds > 0 or insist else None
+        if plan is None:
+            self._stalled = True
+            return False
+        trials.append(trial := Trial(len(trials), plan))
+        self._dispatcher.add([self._order(trial, fold) for fold in range(self._heat(trial))])
+        return True
+
+    def _heat(self, trial: Trial) -> int:
+        """The folds that a candidate runs before it must have kept up with its family's best."""
+        return self._n_folds if trial.candidate.name else math.ceil(self._n_folds / 5)
+
+    def _order(self, trial: Trial, fold: int | None) -> Order:
+        plan = trial.plan
+        seconds = plan.seconds if fold is not None else _REFIT_COST * trial.seconds / self._n_folds
+        job = FoldJob(plan.candidate, trial.number, fold, trial.position, plan.rows if plan.sampled else None)
+        # The first model is never cut short, nor is a refit: either would be worse than it was judged.
+        if self._budget.timed and fold is not None:
+            deadline = (
+                time.time() + max(self._seconds_left() - 0.1, 0) if self.standings.has_model else math.inf
+            )
+            job = replace(job, seconds=1.6 * seconds + 0.5, deadline=deadline)
+        on_outcome = partial(self._on_refit, trial) if fold is None else partial(self._on_fold, trial, fold)
+        return Order(job, seconds, on_outcome, lambda: trial.status is not Status.FAILED)
+
+    def _on_fold(self, trial: Trial, fold: int, outcome: Outcome) -> None:
+        self._stalled = False
+        if trial.status is not Status.RUNNING:
+            return
+        if outcome.error:
+            self.standings.fail(trial, outcome.error)
+            self._finish(trial, math.inf)
+            return
+        result: FoldResult = outcome.value
+        trial.results[fold] = result
+        trial.seconds += result.feature_seconds + result.training_seconds
+        if self._budget.timed:
+            self._planner.observe(trial.plan, result)
+        try:
+            self._advance(trial)
+        except InputError as error:  # the user's own metric may reject these predictions
+            self.standings.fail(trial, str(error))
+            self._finish(trial, math.inf)
+
+    def _advance(self, trial: Trial) -> None:
+        done = len(trial.results)
+        if done == self._n_folds:
+            self.standings.complete(trial)
+            self._planner.observe_best(trial.candidate, trial.position)
+            self._finish(trial, trial.loss)
+        elif done == self._heat(trial):
+            if (likely_loss := self.standings.race(trial)) is None:
+                self._dispatcher.add([self._order(trial, f) for f in range(done, self._n_folds)], urgent=True)
+            else:
+                self._finish(trial, likely_loss)
+
+    def _finish(self, trial: Trial, loss: float) -> None:
+        seconds = trial.seconds if self._budget.timed else trial.plan.seconds * len(trial.results)
+        self._scheduler.finish(trial, loss, max(seconds, trial.plan.seconds if trial.error else 0))
+        trial.results.clear()
+        trial.finished_at = self._budget.elapsed()
+
+    def _on_refit(self, trial: Trial, outcome: Outcome) -> None:
+        self._stalled = False
+        if outcome.error:
+            self.standings.fail(trial, outcome.error)
+        else:
+            result: FoldResult = outcome.value
+            trial.seconds += result.feature_seconds + result.training_seconds
+            trial.fits = (outcome.value.fitted.at(trial.position),)
+
+    def _update_ensemble(self) -> None:
+        """Select again if there is news, but spend at most a twentieth of the time on it."""
+        if not self.standings.refresh(patient=self._budget.timed and not self._dispatcher.idle):
+            return
+        self._scheduler.credit = self.standings.family_weights()
+        due = [trial for trial in self.standings.members() if not trial.fits and trial not in self._refitting]
+        self._refitting.update(due)
+        self._dispatcher.add([self._order(trial, None) for trial in due], urgent=True)

@@ -1,0 +1,137 @@
+"""The job that every worker runs: one candidate on one fold."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl.arrays import Floats, Ints, Prediction
+from automl.families import FAMILIES, Path, TrainingSet
+from automl.families.watches import Curve, RefitWatch, TimedWatch, ValidationWatch
+from automl.features import Pipeline, Supervision, as_matrix
+from automl.labels import Labels
+from automl.predictor.members import Fitted
+from automl.predictor.output import Output, training_target
+from automl.problem import CACHE_BYTES, Problem
+from automl.search.candidate import Candidate
+
+_ENCODING_SPLITS = 5
+
+
+@dataclass(frozen=True)
+class FittedPath:
+    pipeline: Pipeline
+    path: Path
+    output: Output
+
+    def at(self, position: int) -> Fitted:
+        return Fitted(self.pipeline, self.path.at(position), self.output)
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    curve: Curve
+    """A refit's has positions only."""
+    fitted: FittedPath | None
+    """None where the candidate will be refitted on all rows instead."""
+    feature_seconds: float
+    training_seconds: float
+
+
+@dataclass(frozen=True)
+class _Features:
+    pipeline: Pipeline
+    train: Floats
+    watched: Floats
+    n_categories: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.train.nbytes + self.watched.nbytes
+
+
+@dataclass(frozen=True)
+class FoldJob:
+    candidate: Candidate
+    number: int
+    """The trial's, from which its seeds derive."""
+    fold: int | None
+    """None refits on all rows, up to `position`."""
+    position: int = 0
+    most_rows: int | None = None
+    seconds: float = math.inf
+    deadline: float = math.inf
+    """As `time.time()`. Training ends at this or after `seconds`, whichever comes first."""
+
+    def __call__(self, problem: Problem) -> FoldResult:
+        started = time.time()
+        deadline = min(self.deadline, started + self.seconds)
+        fold_seed = _seed(problem.seed, len(problem.folds.splits) if self.fold is None else self.fold)
+        train, valid = self._rows(problem, fold_seed)
+        recipe, family = self.candidate.recipe, FAMILIES[self.candidate.family]
+        truth = problem.labels.take(train)
+        labels, output = training_target(
+            truth, recipe["target_transform"], recipe["class_weight"] == "balanced"
+        )
+        features = self._features(problem, train, valid, labels, fold_seed)
+        if (labels.y == labels.y[0]).all() or _is_constant(features.train):
+            family = FAMILIES["prior"]  # there is nothing to learn, and some libraries refuse to try
+        if not family.follows_objective:
+            output = replace(output, link="identity")
+
+        def predict(scores: Floats) -> Prediction:
+            return output.prediction(scores).astype(np.float64 if labels.is_regression else np.float32)
+
+        watch: TimedWatch
+        if self.fold is None:
+            watch = RefitWatch(features.watched, deadline, self.position)
+        else:
+            watch = ValidationWatch(features.watched, deadline, predict, problem.guide(valid))
+        prepared = time.time()
+        data = TrainingSet(features.train, labels, _seed(fold_seed, self.number), features.n_categories)
+        fitted = FittedPath(features.pipeline, family.fit(data, self.candidate.parameters, watch), output)
+        return FoldResult(
+            watch.curve,
+            fitted if self.fold is None or not problem.folds.refit else None,
+            prepared - started,
+            time.time() - prepared,
+        )
+
+    def _rows(self, problem: Problem, seed: int) -> tuple[Ints, Ints]:
+        train: Ints
+        valid: Ints
+        if self.fold is None:
+            train, valid = np.arange(len(problem.table)), np.arange(1)
+        else:
+            train, valid = problem.folds.splits[self.fold].train, problem.folds.splits[self.fold].valid
+        if self.most_rows is None or len(train) <= self.most_rows:
+            return train, valid
+        times = problem.folds.structure.times
+        order = np.random.default_rng(seed).permutation(train)
+        if times is not None:
+            order = order[np.argsort(-times[order], kind="stable")]
+        return np.sort(order[: self.most_rows]), valid
+
+    def _features(self, problem: Problem, train: Ints, valid: Ints, labels: Labels, seed: int) -> _Features:
+        key = (frozenset(self.candidate.recipe.items()), self.fold, len(train))
+        if key in problem.cache:
+            return problem.cache[key]
+        supervision = Supervision(labels, seed, lambda: problem.folds.inner(train, _ENCODING_SPLITS, seed))
+        rows = slice(None) if len(train) == len(problem.table) else train  # a slice copies nothing
+        pipeline, table = Pipeline.fit(problem.table.take(rows), self.candidate.recipe, supervision)
+        watched = pipeline.matrix(problem.table.take(valid))
+        features = _Features(pipeline, as_matrix(table), watched, len(table.code_counts))
+        if features.nbytes <= CACHE_BYTES // 2:
+            problem.cache[key] = features
+        return features
+
+
+def _is_constant(x: Floats) -> bool:
+    return not np.any(np.fmin.reduce(x, axis=0) < np.fmax.reduce(x, axis=0)) and not np.any(
+        np.isnan(x) != np.isnan(x[:1])
+    )
+
+
+def _seed(*parts: int) -> int:
+    return int(np.random.SeedSequence(parts).generate_state(1)[0] >> 2)

@@ -1,0 +1,56 @@
+"""Narrows the space to what can matter on one table."""
+
+from dataclasses import replace
+
+from automl.features import STEPS, Traits
+from automl.search.domain import Domain
+from automl.search.space import FamilySpace, PortfolioEntry, Space, feature_options
+from automl.settings import Settings
+from automl.validation import Objective
+
+# These must stay set for the families that need them, whatever the training rows hold.
+_ALWAYS_APPLIED = ("impute", "categories", "dates", "words")
+
+
+def narrowed(space: Space, traits: Traits, objective: Objective) -> Space:
+    relevant = {option for step in STEPS for option in step.options if step.relevant(option, traits)}
+    if not traits.is_regression:
+        relevant.add("class_weight")
+    elif traits.nonnegative_target and not objective.log_scale and objective.loss != "poisson":
+        relevant.add("target_transform")
+    families = {name: _fixing_others(family, relevant) for name, family in space.families.items()}
+    portfolio = []
+    for entry in space.portfolio:
+        if _suits(entry, traits) and (not entry.needs or relevant.intersection(entry.needs)):
+            old = entry.candidate
+            portfolio.append(
+                replace(entry, candidate=families[old.family].candidate(old.parameters, old.recipe, old.name))
+            )
+    return Space(families, tuple(portfolio))
+
+
+def describe(recipe: Settings, traits: Traits) -> str:
+    """The options that are switched on and have something to act on."""
+    idle = {option for step in STEPS for option in step.options if not step.relevant(option, traits)}
+    shown = [
+        key if value is True else f"{key}={value}"
+        for key, value in recipe.items()
+        if key not in idle and value != feature_options()[key].searched.default
+    ]
+    return ", ".join(shown) or "plain"
+
+
+def _fixing_others(family: FamilySpace, relevant: set[str]) -> FamilySpace:
+    features = dict(family.features)
+    for key in features.keys() - relevant:
+        value = (features[key] if key in _ALWAYS_APPLIED else feature_options()[key].searched).default
+        features[key] = Domain(value, (value,))
+    return replace(family, features=features)
+
+
+def _suits(entry: PortfolioEntry, traits: Traits) -> bool:
+    for condition, limit in entry.conditions.items():
+        side, trait = condition.split("_")
+        if getattr(traits, trait) < limit if side == "min" else getattr(traits, trait) > limit:
+            return False
+    return True

@@ -1,0 +1,72 @@
+"""Tries the stackers on the blend late in the search, while other trials go on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from automl.arrays import Prediction
+from automl.ensemble.blending import Blend
+from automl.ensemble.stacking import Stacked, StackingJob, can_stack, clearly_wins, stacking_cost
+from automl.predictor.members import Ensemble
+from automl.problem import Problem
+from automl.search.dispatch import Order
+from automl.search.space import built_in, load_space
+from automl.search.standings import Standings
+from automl.settings import Settings
+from automl.workers import Outcome
+
+
+@dataclass(eq=False)
+class StackAttempt:
+    family: str
+    parameters: Settings
+    stacked: Stacked | None = None
+    error: str = ""
+
+
+class StackLevel:
+    def __init__(self, problem: Problem, standings: Standings) -> None:
+        self._problem, self._standings = problem, standings
+        self.started = False
+        self.attempts: list[StackAttempt] = []
+        self.blend = Blend({})
+        self.base: Ensemble | None = None
+        """The blend as it stood when stacking began, with its models."""
+
+    def start(self, seconds_left: Callable[[], float]) -> list[Order]:
+        self.started = True
+        problem, trials = self._problem, self._standings.trials
+        n_members = len(self._standings.members())
+        spaces = load_space().families
+        affordable = []
+        for spec in built_in("portfolio")["stackers"]:
+            parameters = spaces[spec["family"]].candidate(spec.get("parameters", {}), {}).parameters
+            cost = stacking_cost(problem, spec["family"], parameters, n_members)
+            if cost < 0.7 * (seconds_left() - self._standings.concluding_seconds()):
+                affordable.append((StackAttempt(spec["family"], parameters), cost))
+        if not affordable or n_members < 2 or not can_stack(problem):
+            return []
+        self.blend, prediction = self._standings.final_blend()
+        self.base = self._standings.ensemble(self.blend)
+        by_fold = tuple(zip(*(trials[entry.number].predictions for entry in self.blend.weights), strict=True))
+        orders = []
+        for attempt, cost in affordable:
+            self.attempts.append(attempt)
+            job = StackingJob(attempt.family, attempt.parameters, prediction, by_fold)
+            orders.append(Order(job, cost, partial(self._on_outcome, attempt)))
+        return orders
+
+    def winner(self, holder: Prediction) -> StackAttempt | None:
+        """The stacker that clearly beats these cross-fitted predictions, if any does."""
+        blender = self._standings.blender
+        guide = blender.scorer.guide(blender.labels.y, blender.labels.weight)
+        losses = {
+            attempt: guide.loss(guide.project(attempt.stacked.prediction))
+            for attempt in self.attempts
+            if attempt.stacked and clearly_wins(blender, attempt.stacked.prediction, holder)
+        }
+        return min(losses, key=losses.__getitem__, default=None)
+
+    def _on_outcome(self, attempt: StackAttempt, outcome: Outcome) -> None:
+        attempt.stacked, attempt.error = outcome.value, outcome.error or ""
