@@ -6,9 +6,11 @@ from automl.families.forests import ExtraTrees, RandomForest
 from automl.families.kernel_ridge import KernelRidge
 from automl.families.lightgbm import LightGBM
 from automl.families.linear import Linear
+from automl.families.linear_boost import LinearBoost
 from automl.families.neighbours import Neighbours
 from automl.families.network import NeuralNet
 from automl.families.prior import Prior
+from automl.families.svm import SupportVectors
 from automl.families.xgboost import XGBoost
 
 FAMILIES: dict[str, Family] = {
@@ -20,8 +22,10 @@ FAMILIES: dict[str, Family] = {
         RandomForest(),
         ExtraTrees(),
         Linear(),
+        LinearBoost(),
         NeuralNet(),
         KernelRidge(),
+        SupportVectors(),
         Neighbours(),
         Prior(),
     )

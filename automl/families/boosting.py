@@ -65,15 +65,15 @@ class Booster(Family):
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
         """A guess at the seconds that one round takes."""
 
-    def _binning_cost(self, shape: Shape) -> float:
+    def setup_cost(self, shape: Shape) -> float:
         return 0.01 + 5e-8 * shape.rows * shape.columns
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
-        return self._binning_cost(shape) + parameters["rounds"] * self.round_cost(shape, parameters)
+        return self.setup_cost(shape) + parameters["rounds"] * self.round_cost(shape, parameters)
 
     def economise(self, shape: Shape, parameters: Settings, seconds: float) -> Settings:
         """Fewer rounds at a higher rate: a converged fast model beats a slow one cut off."""
-        affordable = int((seconds - self._binning_cost(shape)) / self.round_cost(shape, parameters))
+        affordable = int((seconds - self.setup_cost(shape)) / self.round_cost(shape, parameters))
         rounds = min(parameters["rounds"], max(affordable, _FEWEST_ROUNDS))
         rate = max(parameters["learning_rate"], min(shape.descent / rounds, _HIGHEST_RATE))
         return {**parameters, "rounds": rounds, "learning_rate": rate}

@@ -5,125 +5,91 @@ changes most. The metric is learned on a sample. The final fit is exact on small
 uses all rows against a sample of centres on larger ones.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from automl.arrays import Floats
 from automl.distances import chunks, squared_distances
-from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
+from automl.families.base import Family, Path, Shape, Snapshots, TrainingSet, Watch
+from automl.families.kernels import (
+    KernelModel,
+    from_squared_distances,
+    gram_matrix,
+    kernel_values,
+    normalised,
+)
 from automl.labels import Labels
-from automl.links import to_prediction
 from automl.settings import Settings
-from automl.storable import storable
 
-_RIDGES = (3.0, 0.5, 0.07, 0.01)
+_RIDGES = (1.0, 0.15, 0.02, 0.002)
 _METRIC_ROWS = 1500
 _FEWEST_CENTRES = 300
 # An exact fit on this many rows per centre costs no more than the approximation.
 _EXACT_ROWS_PER_CENTRE = 2
-# Brings fitted class indicators near the log-odds scale; calibration does the rest.
-_SHARPNESS = 5.0
 
 
-def laplace(rows: Floats, centres: Floats) -> Floats:
-    kernel = squared_distances(rows, centres)
-    np.sqrt(kernel, out=kernel)
-    np.clip(kernel, None, 40, out=kernel)
-    return np.exp(np.negative(kernel, out=kernel), out=kernel)
-
-
-@storable("kernel")
-@dataclass(frozen=True)
-class KernelModel(Model):
-    centres: Floats
-    metric: Floats
-    """Rows are multiplied by this before distances are taken."""
-    coefficients: Floats
-    intercept: Floats
-    is_regression: bool
-
-    @cached_property
-    def _points(self) -> Floats:
-        return self.centres.astype(np.float64) @ self.metric
-
-    def scores(self, x: Floats) -> Floats:
-        points = x.astype(np.float64) @ self.metric
-        return self.finish(_evaluate(points, self._points, self.coefficients.astype(np.float64)))
-
-    def finish(self, sums: Floats) -> Floats:
-        values = sums + self.intercept
-        if self.is_regression:
-            return values
-        return to_prediction("logit", _SHARPNESS * (values - 0.5))
-
-
-def _evaluate(points: Floats, centres: Floats, coefficients: Floats) -> Floats:
-    parts = chunks(len(points), len(centres))
-    return np.concatenate([laplace(points[part], centres) @ coefficients for part in parts])
+def _targets(labels: Labels) -> Floats:
+    return labels.matrix - labels.mean.astype(np.float32)
 
 
 def _solve(matrix: Floats, right: Floats) -> Floats:
-    """For a symmetric matrix, which is overwritten. Its transpose has the layout that LAPACK wants."""
+    """From the upper triangle, which is overwritten. The transpose has the layout that LAPACK wants."""
     from scipy.linalg import cho_factor, cho_solve
 
     factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    return cho_solve(factor, right, check_finite=False).astype(np.float32)
 
 
-def _gram(points: Floats) -> Floats:
-    """In float64 first: the square root magnifies rounding between near-duplicate rows."""
-    exact = points.astype(np.float64)
-    gram = np.empty((len(points), len(points)), np.float32)
-    for part in chunks(len(points), len(points)):
-        gram[part] = squared_distances(exact[part], exact)
-    np.sqrt(gram, out=gram)
-    np.clip(gram, None, 40, out=gram)
-    return np.exp(np.negative(gram, out=gram), out=gram)
-
-
-def _exact(gram: Floats, targets: Floats, weight: Floats, ridge: float) -> Floats:
+def _exact(gram: Floats, labels: Labels, ridge: float) -> Floats:
     matrix = gram.copy()
-    matrix.flat[:: len(gram) + 1] += ridge / np.clip(weight, 1e-6, 10)
-    return _solve(matrix, targets)
+    matrix.flat[:: len(gram) + 1] += ridge / np.clip(labels.unit_weight, 1e-6, 2)
+    return _solve(matrix, _targets(labels))
 
 
-def _approximate(points: Floats, n_centres: int, targets: Floats, weight: Floats) -> Iterator[Floats]:
-    """Least squares of all rows on the kernel of the first `n_centres`, for each ridge."""
+def _approximate(points: Floats, n_centres: int, labels: Labels) -> list[Floats]:
+    """Least squares of all rows on their kernel with the first `n_centres`, for each ridge."""
     from scipy.linalg.blas import dsyrk
 
-    centres = points[:n_centres]
-    normal, right = np.zeros((n_centres, n_centres), order="F"), np.zeros((n_centres, targets.shape[1]))
+    centres, targets = points[:n_centres], _targets(labels)
+    normal, right = np.zeros((n_centres, n_centres), order="F"), np.zeros((n_centres, labels.n_outputs))
     for part in chunks(len(points), n_centres):
-        root = np.sqrt(weight[part, None])
-        kernel = (laplace(points[part], centres) * root).astype(np.float64)
+        root = np.sqrt(labels.unit_weight[part, None])
+        kernel = from_squared_distances(squared_distances(points[part], centres), "laplace") * root
+        kernel = kernel.astype(np.float64)
         normal = dsyrk(1.0, kernel.T, 1.0, normal, lower=True, overwrite_c=True)
         right += kernel.T @ (targets[part] * root)
-    gram = _gram(centres) + 1e-3 * np.eye(n_centres)
-    return (_solve(normal.T + ridge * gram, right) for ridge in _RIDGES)
+    gram = gram_matrix(centres, "laplace") + 1e-3 * np.eye(n_centres)
+    return [_solve(normal.T + ridge * gram, right) for ridge in _RIDGES]
 
 
-def _relearned(metric: Floats, points: Floats, gram: Floats, coefficients: Floats, power: float) -> Floats:
-    """A root of the fit's average gradient outer product, in the original coordinates."""
+def _fits(x: Floats, metric: Floats, labels: Labels, n_centres: int) -> list[KernelModel]:
+    """A model per ridge."""
+    if len(x) <= _EXACT_ROWS_PER_CENTRE * n_centres:
+        gram = gram_matrix(x @ metric, "laplace")
+        centres, solutions = x, [_exact(gram, labels, ridge) for ridge in _RIDGES]
+    else:
+        centres, solutions = x[:n_centres].copy(), _approximate(x @ metric, n_centres, labels)
+    intercept, sharpness = (labels.mean, 0.0) if labels.is_regression else (labels.mean - 0.5, 5.0)
+    return [KernelModel("laplace", centres, metric, solution, intercept, sharpness) for solution in solutions]
+
+
+def _relearned(metric: Floats, x: Floats, labels: Labels, parameters: Settings) -> Floats:
+    """A root of the average outer product of a fit's gradients, in the original coordinates."""
+    points = x @ metric
+    gram = gram_matrix(points, "laplace")
     distances = -np.log(gram)
     pull = np.where(distances > 1e-3, gram / np.maximum(distances, 1e-3), 0)
     outer = np.zeros((len(metric), len(metric)))
-    for column in coefficients.T:
+    for column in _exact(gram, labels, parameters["metric_ridge"]).T:
         slopes = (pull @ (column[:, None] * points) - (pull @ column)[:, None] * points) @ metric.T
         outer += slopes.T @ slopes
-    values, vectors = np.linalg.eigh(outer)
+    values, vectors = np.linalg.eigh(np.diag(outer.diagonal()) if parameters["diagonal"] else outer)
     if values[-1] <= 0:
         return metric
-    return (vectors * np.maximum(values / values[-1], 1e-12) ** power).astype(np.float32)
+    return (vectors * np.maximum(values / values[-1], 1e-12) ** parameters["metric_power"]).astype(np.float32)
 
 
-def _normalised(metric: Floats, x: Floats, bandwidth: float) -> Floats:
-    """Scaled so that the typical distance between two rows is 1 / bandwidth."""
-    points = x[:300] @ metric
-    typical = float(np.sqrt(squared_distances(points, points)).mean())
-    return metric / (typical * bandwidth) if typical > 0 else metric
+def _metric_rows(rows: int, parameters: Settings) -> int:
+    return min(rows, max(_METRIC_ROWS, parameters["centres"]))
 
 
 class KernelRidge(Family):
@@ -133,50 +99,34 @@ class KernelRidge(Family):
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         order = np.random.default_rng(data.seed).permutation(len(data.x))
         x, labels = data.x[order], data.labels.take(order)
-        targets, weight = labels.matrix - labels.mean.astype(np.float32), labels.unit_weight
         sample = slice(_metric_rows(len(x), parameters))
         metric: Floats = np.eye(x.shape[1], dtype=np.float32)
         path = Snapshots()
         for number in range(parameters["passes"] + 1):
-            metric = _normalised(metric, x, parameters["bandwidth"])
+            if number:
+                metric = _relearned(metric, x[sample], labels.take(sample), parameters)
+            metric = normalised(metric, x, parameters["bandwidth"])
             last = number == parameters["passes"] or watch.out_of_time()
+            # On a small table every pass is cheap enough to be a stop on the path.
             if last or len(x) <= _METRIC_ROWS:
-                models = self._fits(x, metric, targets, labels, parameters["centres"])
+                models = _fits(x, metric, labels, parameters["centres"])
                 coefficients = np.hstack([model.coefficients for model in models])
-                sums = _evaluate(watch.x @ metric, models[0].centres @ metric, coefficients)
+                sums = kernel_values(watch.x @ metric, models[0].centres @ metric, coefficients, "laplace")
                 for index, (model, part) in enumerate(zip(models, np.hsplit(sums, len(models)), strict=True)):
                     path.add(number * len(_RIDGES) + index + 1, model, watch, model.finish(part))
             if last:
                 break
-            points = x[sample] @ metric
-            gram = _gram(points)
-            coefficients = _exact(gram, targets[sample], weight[sample], parameters["metric_ridge"])
-            metric = _relearned(metric, points, gram, coefficients, parameters["metric_power"])
         return path
-
-    def _fits(
-        self, x: Floats, metric: Floats, targets: Floats, labels: Labels, most: int
-    ) -> list[KernelModel]:
-        points, weight = x @ metric, labels.unit_weight
-        if len(x) <= _EXACT_ROWS_PER_CENTRE * most:
-            gram = _gram(points)
-            solutions = (_exact(gram, targets, weight, ridge) for ridge in _RIDGES)
-        else:
-            x, solutions = x[:most].copy(), _approximate(points, most, targets, weight)  # type: ignore[assignment]
-        return [
-            KernelModel(x, metric, solution.astype(np.float32), labels.mean, labels.is_regression)
-            for solution in solutions
-        ]
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
         rows, columns, centres = shape.rows, shape.columns, parameters["centres"]
         sample = _metric_rows(rows, parameters)
-        learning = sample**2 * (1e-8 + 5e-11 * columns * (1 + shape.outputs) + 8e-12 * sample)
+        learning = sample**2 * (1.5e-8 + 4e-11 * columns * (2 + shape.outputs) + 6e-12 * sample)
         learning += 4e-10 * columns**3 + 1e-10 * sample * columns**2 * shape.outputs
         if rows <= _EXACT_ROWS_PER_CENTRE * centres:
-            final = rows**2 * (1.5e-8 + 1e-10 * columns + 3e-11 * rows)
+            final = rows**2 * (1.5e-8 + 1e-10 * columns + 2e-11 * rows)
         else:
-            final = rows * centres * (1e-8 + 5e-11 * columns + 3e-11 * centres) + 7e-11 * centres**3
+            final = rows * centres * (7e-9 + 4e-11 * columns + 2e-11 * centres) + 4e-11 * centres**3
         finals = parameters["passes"] + 1 if rows <= _METRIC_ROWS else 1
         return 0.005 + parameters["passes"] * learning + finals * (final + 5e-11 * rows * columns**2)
 
@@ -184,7 +134,3 @@ class KernelRidge(Family):
         while self.cost(shape, parameters) > seconds and parameters["centres"] > _FEWEST_CENTRES:
             parameters = {**parameters, "centres": int(parameters["centres"] * 0.9)}
         return parameters
-
-
-def _metric_rows(rows: int, parameters: Settings) -> int:
-    return min(rows, max(_METRIC_ROWS, parameters["centres"]))

@@ -45,6 +45,9 @@ class LightGBM(Booster):
     copies = 2
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        return self.grow(data, parameters, watch)
+
+    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> LightGBMModel:
         import lightgbm
 
         rows, columns = data.x.shape

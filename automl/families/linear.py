@@ -1,5 +1,6 @@
 """Linear models with an L1 or L2 penalty, along a path of weakening penalties."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,38 +70,48 @@ class _Problem:
         return float(loss) / len(self.x), full / len(self.x)
 
 
+def fit_linear(
+    data: TrainingSet, penalty: str, strengths: Iterable[float], iterations: int, watch: Watch
+) -> Iterator[LinearModel]:
+    """A model per strength, each started from the one before."""
+    from scipy.optimize import Bounds, minimize
+
+    def check_time(_vector: Floats) -> None:
+        if watch.out_of_time():
+            raise StopIteration
+
+    problem = _Problem(data, penalty)
+    vector = np.zeros(problem.size)
+    is_bias = np.arange(problem.size) < data.labels.n_outputs
+    for strength in strengths:
+        vector = minimize(
+            problem.loss,
+            vector,
+            (strength,),
+            method="L-BFGS-B",
+            jac=True,
+            bounds=Bounds(np.where(is_bias, -np.inf, 0), np.inf) if problem.l1 else None,
+            callback=check_time,
+            options={"maxiter": iterations, "ftol": 1e-6},
+        ).x
+        yield problem.model(vector)
+
+
+def iteration_cost(shape: Shape) -> float:
+    return 2e-4 + shape.rows * (shape.columns * (4e-10 + 1e-10 * shape.outputs) + 2e-8 * shape.outputs)
+
+
 class Linear(Family):
     name = "linear"
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
-        from scipy.optimize import Bounds, minimize
-
-        def check_time(_vector: Floats) -> None:
-            if watch.out_of_time():
-                raise StopIteration
-
-        problem = _Problem(data, parameters["penalty"])
-        vector = np.zeros(problem.size)
-        is_bias = np.arange(problem.size) < data.labels.n_outputs
-        bounds = Bounds(np.where(is_bias, -np.inf, 0), np.inf) if problem.l1 else None
-        options = {"maxiter": parameters["iterations"], "ftol": 1e-6}
-        path = Snapshots()
-        for index, strength in enumerate(_PENALTIES[parameters["penalty"]]):
-            vector = minimize(
-                problem.loss,
-                vector,
-                (strength,),
-                method="L-BFGS-B",
-                jac=True,
-                bounds=bounds,
-                callback=check_time,
-                options=options,
-            ).x
+        penalty, path = parameters["penalty"], Snapshots()
+        models = fit_linear(data, penalty, _PENALTIES[penalty], parameters["iterations"], watch)
+        for index, model in enumerate(models):
             # Spaced like boosting rounds, so that the same patience ends the path.
-            if not path.add(round(100 * 1.2**index), problem.model(vector), watch):
+            if not path.add(round(100 * 1.2**index), model, watch):
                 break
         return path
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
-        per_row = shape.columns * (4e-10 + 1e-10 * shape.outputs) + 2e-8 * shape.outputs
-        return 7 * parameters["iterations"] * (2e-4 + shape.rows * per_row)
+        return 7 * parameters["iterations"] * iteration_cost(shape)

@@ -13,7 +13,7 @@ from automl.settings import Settings
 from automl.storable import storable
 
 _MOST_SINES = 192
-_FEWEST_STEPS = 200
+_FEWEST_STEPS = 120
 _LARGEST_INPUT = 10
 
 
@@ -44,16 +44,28 @@ class Network(Model):
         return values
 
 
-def _batch_size(rows: int) -> int:
-    return min(rows, int(np.clip(rows // 16, 64, 256)))
+def _batch_size(rows: int, parameters: Settings) -> int:
+    return min(rows, parameters["batch"], max(rows // 16, parameters["batch"] // 4, 1))
 
 
 def _steps(rows: int, parameters: Settings) -> int:
-    return min(parameters["steps"], max(parameters["epochs"] * rows // _batch_size(rows), _FEWEST_STEPS))
+    return min(
+        parameters["steps"], max(parameters["epochs"] * rows // _batch_size(rows, parameters), _FEWEST_STEPS)
+    )
+
+
+def _orthogonalised(matrix: Floats) -> Floats:
+    """Muon's update: singular values pushed towards one by Newton-Schulz steps, sized like AdamW's."""
+    wide = matrix if matrix.shape[0] <= matrix.shape[1] else matrix.T
+    wide = wide / (np.linalg.norm(wide) + 1e-12)
+    for _ in range(4):
+        square = wide @ wide.T
+        wide = 3.4445 * wide + (2.0315 * (square @ square.T) - 4.775 * square) @ wide
+    return (wide if wide.shape == matrix.shape else wide.T) * (0.2 * max(matrix.shape) ** 0.5)
 
 
 class _Trainer:
-    """AdamW over one flat buffer, of which the network's arrays are views."""
+    """AdamW or Muon over one flat buffer, of which the network's arrays are views."""
 
     def __init__(self, data: TrainingSet, parameters: Settings) -> None:
         self.labels, self.parameters = data.labels, parameters
@@ -79,8 +91,10 @@ class _Trainer:
         self.average = self.values.copy()
         self.slopes, self.momentum, self.variance, self.scratch = np.zeros((4, len(self.values)), np.float32)
         self.network, self.slope_views = self.view(self.values), self.view(self.slopes).arrays
+        hidden = (self.view(buffer).arrays[3:-2:2] for buffer in (self.scratch, self.momentum))
+        self.hidden_views = list(zip(*hidden, strict=True))
         self.n_embedding = columns + 2 * sines
-        self.batch = _batch_size(len(self.x))
+        self.batch = _batch_size(len(self.x), parameters)
         keep = 1 - parameters["dropout"]
         # Drawing fresh masks would take as long as the layers do; windows of one table serve as well.
         self.masks = (rng.random((8 * self.batch, parameters["width"])) < keep) / np.float32(keep)
@@ -97,7 +111,9 @@ class _Trainer:
             self.order = self.rng.permutation(len(self.x))
         rows, self.order = self.order[: self.batch], self.order[self.batch :]
         starts = self.rng.integers(7 * self.batch, size=[self.parameters["layers"]])
-        masks = [self.masks[s : s + self.batch] for s in starts.tolist()] if self.parameters["dropout"] else None
+        masks = (
+            [self.masks[s : s + self.batch] for s in starts.tolist()] if self.parameters["dropout"] else None
+        )
         x, weights, slopes = self.x[rows], self.network.arrays, self.slope_views
         angles, *inputs, scores = self.network.activations(x, masks)
         error = gradient(self.labels, scores, self.labels.matrix[rows])
@@ -131,6 +147,9 @@ class _Trainer:
         update = np.sqrt(self.variance, out=self.scratch)
         update += 1e-8
         np.divide(self.momentum, update, out=update)
+        if self.parameters["optimiser"] == "muon":
+            for steps, momentum in self.hidden_views:
+                steps[:] = _orthogonalised(momentum)
         update *= rate
         update[: self.n_embedding] *= self.parameters["embedding_rate"]
         self.values -= update
@@ -158,9 +177,11 @@ class NeuralNet(Family):
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
         inputs = shape.columns + min(shape.columns * parameters["sines"], _MOST_SINES)
-        width, batch = parameters["width"], _batch_size(shape.rows)
+        width, batch = parameters["width"], _batch_size(shape.rows, parameters)
         weights = width * (inputs + width * (parameters["layers"] - 1) + shape.outputs)
         step = 1.2e-4 + weights * (9e-11 * batch + 3e-9) + 4e-9 * batch * (inputs + width)
+        if parameters["optimiser"] == "muon":
+            step += weights * width * 4e-10
         return _steps(shape.rows, parameters) * step + shape.rows * weights * 8e-11
 
     def economise(self, shape: Shape, parameters: Settings, seconds: float) -> Settings:

@@ -71,7 +71,8 @@ class ValidationWatch(TimedWatch):
         if losses[0] > losses[best] + (0.05 + 20 * noise) * abs(losses[best]) and position > 100:
             del self._losses[0], self.curve.positions[0], self.curve.predictions[0]
             best -= 1
-        return position > self.curve.positions[best] * (1.2 + 10 * noise) + 30
+        overshoot = position > self.curve.positions[best] * (1.2 + 10 * noise) + 30
+        return overshoot and best < len(self._losses) - 2
 
 
 class RefitWatch(TimedWatch):

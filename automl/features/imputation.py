@@ -8,7 +8,7 @@ import numpy as np
 from automl.arrays import Floats, Ints
 from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers, with_numbers
-from automl.features.sampling import moments, quantiles, spread
+from automl.features.sampling import Standardiser, moments, quantiles, spread
 from automl.features.traits import Traits
 from automl.settings import Settings
 from automl.storable import storable
@@ -20,7 +20,7 @@ def _mode(column: Floats) -> float:
 
 
 def _fill_values(numbers: Floats, method: str) -> Floats:
-    if method == "mean":
+    if method in ("mean", "model"):
         return moments(numbers)[0]
     if method == "mode":
         return np.array([_mode(column) for column in numbers[spread(len(numbers))].T])
@@ -50,6 +50,51 @@ class Imputation(Step):
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:
         return traits.incomplete > 0
+
+
+@storable("model_imputation")
+@dataclass(frozen=True)
+class ModelImputation(Step):
+    """Predicts each incomplete column from the others by ridge regression. `Imputation` fills the rest."""
+
+    options = ("impute",)
+
+    standardiser: Standardiser
+    columns: Ints
+    coefficients: Floats
+
+    @classmethod
+    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
+        if recipe["impute"] != "model":
+            return None
+        sample = table.numbers[spread(len(table))]
+        standardiser, present = Standardiser.fit(sample), 1 - np.isnan(sample).mean(axis=0)
+        columns = np.flatnonzero((present < 1) & np.isfinite(standardiser.deviation))
+        if not len(columns):
+            return None
+        scores = standardiser.apply(sample)
+        # One inverse holds every column's regression on the others.
+        precision = np.linalg.inv(scores.T @ scores / len(scores) + 0.02 * np.eye(scores.shape[1]))
+        coefficients = -precision[:, columns] / (precision[columns, columns] * present[columns])
+        coefficients[columns, np.arange(len(columns))] = 0
+        return cls(standardiser, columns, coefficients * standardiser.deviation[columns]).applied_to(table)
+
+    def transform(self, table: Table) -> Table:
+        guesses = (
+            self.standardiser.apply(table.numbers) @ self.coefficients + self.standardiser.mean[self.columns]
+        )
+        numbers, known = table.numbers.copy(), table.numbers[:, self.columns]
+        numbers[:, self.columns] = np.where(np.isnan(known), guesses, known)
+        return with_numbers(table, numbers)
+
+    @classmethod
+    def relevant(cls, option: str, traits: Traits) -> bool:
+        return traits.incomplete > 0
+
+    @classmethod
+    def cost(cls, traits: Traits, recipe: Settings) -> float:
+        per_column = traits.rows * (3e-8 + 5e-11 * traits.columns) + 1e-10 * traits.columns**2
+        return per_column * traits.columns * (recipe["impute"] == "model")
 
 
 @storable("missing_flags")

@@ -12,10 +12,14 @@ from automl.features.base import Step, Supervision
 from automl.features.categories import CategoryEncoding, OneHot
 from automl.features.crosses import Crosses
 from automl.features.dates import Dates
-from automl.features.imputation import Imputation, MissingFlags
+from automl.features.group_statistics import GroupStatistics
+from automl.features.imputation import Imputation, MissingFlags, ModelImputation
+from automl.features.neighbour_features import NeighbourFeatures
+from automl.features.projections import Projection
 from automl.features.rare_levels import RareLevels
 from automl.features.row_statistics import RowStatistics
 from automl.features.scaling import QuantileScaling, Scaling
+from automl.features.selection import Selection
 from automl.features.splines import Splines
 from automl.features.tails import Clipping, Log1p
 from automl.features.words import Words
@@ -26,13 +30,18 @@ STEPS: tuple[type[Step], ...] = (
     RowStatistics,
     Dates,
     Arithmetic,
+    GroupStatistics,
     Crosses,
     Words,
     RareLevels,
     CategoryEncoding,
+    Selection,
+    NeighbourFeatures,
     MissingFlags,
     Log1p,
     Clipping,
+    Projection,
+    ModelImputation,
     Imputation,
     Scaling,
     QuantileScaling,

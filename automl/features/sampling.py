@@ -1,10 +1,13 @@
 """Column statistics from a bounded number of rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from automl.arrays import Floats, Ints
+from automl.storable import storable
 
 SAMPLE_ROWS = 20_000
 
@@ -32,6 +35,27 @@ def moments(numbers: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(np.nansum((sample - mean) ** 2, axis=0) / count)
 
 
-def standardise(numbers: Floats, mean: Floats, deviation: Floats) -> Floats:
-    """Bounded z-scores in float64, with missing values at the mean."""
-    return np.nan_to_num(np.clip((numbers - mean) / np.where(deviation > 0, deviation, np.inf), -8, 8))
+def varies(numbers: Floats) -> bool:
+    """Whether any two rows differ."""
+    if np.any(np.fmin.reduce(numbers, axis=0) < np.fmax.reduce(numbers, axis=0)):
+        return True
+    return bool(np.any(np.isnan(numbers) != np.isnan(numbers[:1])))
+
+
+@storable("standardiser")
+@dataclass(frozen=True)
+class Standardiser:
+    mean: Floats
+    deviation: Floats
+    """Infinite for a constant column, whose scores are then zero."""
+
+    @classmethod
+    def fit(cls, numbers: Floats) -> Self:
+        mean, deviation = moments(numbers)
+        return cls(mean, np.where(deviation > 0, deviation, np.inf))
+
+    def apply(self, numbers: Floats) -> Floats:
+        """Bounded z-scores in float64, with missing values at the mean."""
+        scores = np.clip((numbers - self.mean) / self.deviation, -8, 8)
+        scores[np.isnan(scores)] = 0
+        return scores

@@ -8,7 +8,7 @@ import numpy as np
 from automl.arrays import Floats, Ints
 from automl.data import Table
 from automl.features.base import Step, Supervision, with_numbers
-from automl.features.sampling import moments, quantiles, spread, standardise
+from automl.features.sampling import Standardiser, quantiles, spread
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -18,15 +18,25 @@ def _signed_log1p(values: Floats) -> Floats:
 
 
 def _skew(numbers: Floats) -> Floats:
-    scores = standardise(numbers, *moments(numbers))
+    scores = Standardiser.fit(numbers).apply(numbers)
     return np.abs((scores * scores * scores).mean(axis=0))
+
+
+def skewed_columns(numbers: Floats) -> Ints:
+    """The skewed columns that a logarithm makes more symmetric."""
+    sample = numbers[spread(len(numbers), 3000)]
+    return np.flatnonzero(_skew(sample) > np.maximum(_skew(_signed_log1p(sample)), 0.75))
+
+
+def with_logs(numbers: Floats, columns: Ints) -> Floats:
+    numbers = numbers.copy()
+    numbers[:, columns] = _signed_log1p(numbers[:, columns])
+    return numbers
 
 
 @storable("log1p")
 @dataclass(frozen=True)
 class Log1p(Step):
-    """Applies to the skewed columns that it makes more symmetric."""
-
     options = ("log1p",)
 
     columns: Ints
@@ -35,14 +45,11 @@ class Log1p(Step):
     def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
         if not recipe["log1p"]:
             return None
-        sample = table.numbers[spread(len(table), 5000)]
-        columns = np.flatnonzero(_skew(sample) > np.maximum(_skew(_signed_log1p(sample)), 0.75))
+        columns = skewed_columns(table.numbers)
         return cls(columns).applied_to(table) if len(columns) else None
 
     def transform(self, table: Table) -> Table:
-        numbers = table.numbers.copy()
-        numbers[:, self.columns] = _signed_log1p(numbers[:, self.columns])
-        return with_numbers(table, numbers)
+        return with_numbers(table, with_logs(table.numbers, self.columns))
 
 
 @storable("clipping")

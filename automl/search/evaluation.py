@@ -10,6 +10,7 @@ from automl.arrays import Floats, Ints, Prediction
 from automl.families import FAMILIES, Path, TrainingSet
 from automl.families.watches import Curve, RefitWatch, TimedWatch, ValidationWatch
 from automl.features import Pipeline, Supervision, as_matrix
+from automl.features.sampling import varies
 from automl.labels import Labels
 from automl.predictor.members import Fitted
 from automl.predictor.output import Output, training_target
@@ -75,7 +76,7 @@ class FoldJob:
             truth, recipe["target_transform"], recipe["class_weight"] == "balanced"
         )
         features = self._features(problem, train, valid, labels, fold_seed)
-        if (labels.y == labels.y[0]).all() or _is_constant(features.train):
+        if (labels.y == labels.y[0]).all() or not varies(features.train):
             family = FAMILIES["prior"]  # there is nothing to learn, and some libraries refuse to try
         if not family.follows_objective:
             output = replace(output, link="identity")
@@ -125,12 +126,6 @@ class FoldJob:
         if features.nbytes <= CACHE_BYTES // 2:
             problem.cache[key] = features
         return features
-
-
-def _is_constant(x: Floats) -> bool:
-    return not np.any(np.fmin.reduce(x, axis=0) < np.fmax.reduce(x, axis=0)) and not np.any(
-        np.isnan(x) != np.isnan(x[:1])
-    )
 
 
 def _seed(*parts: int) -> int:

@@ -1,6 +1,5 @@
 """Tries the stackers on the blend late in the search, while other trials go on."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

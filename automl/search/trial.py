@@ -64,7 +64,7 @@ class Trial:
         curves = [self.results[fold].curve for fold in range(n_folds)]
         rows = np.concatenate([fold.valid for fold in problem.folds.splits[:n_folds]])
         labels, guide = problem.labels.take(rows), problem.guide(rows)
-        calibrates = not (labels.is_regression or FAMILIES[self.candidate.family].follows_objective)
+        calibrates = not labels.is_regression and FAMILIES[self.candidate.family].learns
 
         def loss(prediction: Prediction) -> float:
             self.calibration = fit_calibration(labels, prediction) if calibrates else None
