@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-from ray_cluster import two_node_cluster
 from test_workers import has_ended, run, wait_until
 
 from automl.errors import InputError, SearchError
@@ -15,6 +14,8 @@ from automl.workers import start_workers
 from automl.workers.environment import child_environment
 from automl.workers.ray_connection import connection
 from automl.workers.ray_import import ray
+
+from ray_cluster import two_node_cluster
 
 PRIVATE_RAY_TWICE = """
 import ipaddress, logging, os, pathlib, random, signal, sys

@@ -1,7 +1,7 @@
 """CatBoost, on encoded categories: it does no worse on them, and its trees stay plain."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path as FilePath
 from typing import Any
@@ -39,9 +39,18 @@ def _objective(labels: Labels) -> dict[str, Any]:
     return {"loss_function": name, "leaf_estimation_iterations": 1}
 
 
-class _Reporter:
-    """CatBoost cannot score rows while it trains, so it is grown in stretches, one per few stops."""
+def _with_every_class(data: TrainingSet) -> TrainingSet:
+    """CatBoost rejects starting scores for a class that has no row, so give each a weightless one."""
+    labels = data.labels
+    absent = np.setdiff1d(np.arange(labels.n_outputs), labels.y) if labels.n_outputs > 1 else []
+    if not len(absent):
+        return data
+    rows = np.r_[np.arange(len(labels)), np.zeros(len(absent), int)]
+    weight = np.r_[labels.unit_weight, np.full(len(absent), 1e-9)]
+    return replace(data, x=data.x[rows], labels=replace(labels, y=np.r_[labels.y, absent], weight=weight))
 
+
+class _Timekeeper:
     def __init__(self, watch: Watch) -> None:
         self.watch = watch
 
@@ -53,8 +62,10 @@ class CatBoost(Booster):
     name = "catboost"
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        """CatBoost cannot score rows while it trains, so it is grown in stretches of a few stops."""
         import catboost
 
+        data = _with_every_class(data)
         settings = {
             **{key: value for key, value in parameters.items() if key != "rounds"},
             **_objective(data.labels),
@@ -79,7 +90,7 @@ class CatBoost(Booster):
             stretch = catboost.CatBoost(
                 {**settings, "iterations": end - done, "random_seed": data.seed + done}
             )
-            stretch.fit(pool, callbacks=[_Reporter(watch)])
+            stretch.fit(pool, callbacks=[_Timekeeper(watch)])
             stretches.append(stretch)
             end, scored = done + stretch.tree_count_, 0
             for position in [*(p for p in positions if done < p < end), end]:

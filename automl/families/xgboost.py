@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from automl.arrays import Floats
 from automl.families.base import Path, Shape, TrainingSet, Watch
 from automl.families.boosting import BoostedTrees, Booster, boost, starting_point
@@ -66,7 +68,7 @@ class XGBoost(Booster):
             max_bin=parameters["max_bin"],
             nthread=1,
         )
-        watched = xgboost.DMatrix(watch.x, nthread=1)
+        watched = xgboost.DMatrix(watch.x, np.zeros(len(watch.x)), nthread=1)  # quantiles insist on labels
         booster = xgboost.Booster(settings, cache=[train, watched])
 
         def scores(_previous: int, _stop: int) -> Floats:

@@ -36,7 +36,9 @@ class Predictor:
         """As users expect it: values on their own scale, or a probability column per class."""
         if self.target.task is Task.REGRESSION:
             return self.objective.to_user_scale(prediction[:, 0])
-        return np.hstack([1 - prediction, prediction]) if self.target.task is Task.BINARY else prediction
+        if self.target.task is Task.BINARY:
+            return np.hstack([1 - prediction, prediction])
+        return prediction / prediction.sum(axis=1, keepdims=True)  # some members keep float32 shares
 
     def _prediction(self, rows: Any) -> Prediction:
         table = self.schema.encode(rows)
@@ -44,6 +46,4 @@ class Predictor:
         for start in range(0, len(table), _ROWS_AT_ONCE):
             chunk = slice(start, start + _ROWS_AT_ONCE)
             prediction[chunk] = self.ensemble.predict(table.take(chunk))
-        if self.target.task is Task.MULTICLASS:
-            prediction /= prediction.sum(axis=1, keepdims=True)  # some members keep float32 shares
         return prediction

@@ -23,6 +23,7 @@ from automl.workers import Outcome, Workers
 _POLL_SECONDS = 0.2
 # The share of all worker time that one candidate may take, under five folds.
 _CANDIDATE_SHARE = 0.2
+_FEWEST_SECONDS = 0.02
 _REFIT_COST = 1.3
 _STACK_AT = 0.85
 # How long past the budget to wait for the first model, rather than return none.
@@ -39,8 +40,8 @@ class Search:
         self._scheduler = Scheduler(space, self._planner, problem.seed)
         self._dispatcher = Dispatcher(workers, in_order=not budget.timed)
         self._refitting: set[Trial] = set()
-        self._stalled = False
-        """Nothing new fits in the time left; only a result can change that."""
+        self._too_few_seconds = _FEWEST_SECONDS
+        """Per fold. The scheduler has nothing new that fits in this."""
         self.standings = Standings(problem)
         self.stack = StackLevel(problem, self.standings)
 
@@ -75,13 +76,13 @@ class Search:
 
     def _start_trial(self) -> bool:
         trials = self.standings.trials
-        if self._stalled or len(trials) >= self._budget.trials or self.standings.hopeless:
+        if len(trials) >= self._budget.trials or self.standings.hopeless:
             return False
-        insist = not self.standings.has_prospect
-        seconds = self._seconds_per_fold()
-        plan = self._scheduler.next(len(trials), seconds, insist=insist) if seconds > 0 or insist else None
-        if plan is None:
-            self._stalled = True
+        seconds, insist = self._seconds_per_fold(), not self.standings.has_prospect
+        if seconds <= self._too_few_seconds and not insist:
+            return False
+        if not (plan := self._scheduler.next(len(trials), seconds, insist=insist)):
+            self._too_few_seconds = 1.3 * seconds
             return False
         trials.append(trial := Trial(len(trials), plan))
         self._dispatcher.add([self._order(trial, fold) for fold in range(self._heat(trial))])
@@ -95,7 +96,7 @@ class Search:
         plan = trial.plan
         seconds = plan.seconds if fold is not None else _REFIT_COST * trial.seconds / self._n_folds
         job = FoldJob(plan.candidate, trial.number, fold, trial.position, plan.rows if plan.sampled else None)
-        # The first model is never cut short, nor is a refit: either would be worse than it was judged.
+        # A refit is never cut short: it would be worse than it was judged.
         if self._budget.timed and fold is not None:
             deadline = (
                 time.time() + max(self._seconds_left() - 0.1, 0) if self.standings.has_model else math.inf
@@ -105,7 +106,6 @@ class Search:
         return Order(job, seconds, on_outcome, lambda: trial.status is not Status.FAILED)
 
     def _on_fold(self, trial: Trial, fold: int, outcome: Outcome) -> None:
-        self._stalled = False
         if trial.status is not Status.RUNNING:
             return
         if outcome.error:
@@ -142,7 +142,6 @@ class Search:
         trial.finished_at = self._budget.elapsed()
 
     def _on_refit(self, trial: Trial, outcome: Outcome) -> None:
-        self._stalled = False
         if outcome.error:
             self.standings.fail(trial, outcome.error)
         else:

@@ -1,5 +1,6 @@
 """Narrows the space to what can matter on one table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from automl.features import STEPS, Traits
@@ -20,8 +21,8 @@ def narrowed(space: Space, traits: Traits, objective: Objective) -> Space:
         relevant.add("target_transform")
     families = {name: _fixing_others(family, relevant) for name, family in space.families.items()}
     portfolio = []
-    for entry in space.portfolio:
-        if _suits(entry, traits) and (not entry.needs or relevant.intersection(entry.needs)):
+    for entry in _ordered(space, traits):
+        if suits(entry.conditions, traits) and (not entry.needs or relevant.intersection(entry.needs)):
             old = entry.candidate
             portfolio.append(
                 replace(entry, candidate=families[old.family].candidate(old.parameters, old.recipe, old.name))
@@ -48,8 +49,16 @@ def _fixing_others(family: FamilySpace, relevant: set[str]) -> FamilySpace:
     return replace(family, features=features)
 
 
-def _suits(entry: PortfolioEntry, traits: Traits) -> bool:
-    for condition, limit in entry.conditions.items():
+def _ordered(space: Space, traits: Traits) -> Sequence[PortfolioEntry]:
+    by_name = {entry.candidate.name: entry for entry in space.portfolio}
+    for order in space.orders:
+        if suits(order.conditions, traits):
+            return [by_name[name] for name in order.names if name in by_name]
+    return space.portfolio
+
+
+def suits(conditions: Mapping[str, int], traits: Traits) -> bool:
+    for condition, limit in conditions.items():
         side, trait = condition.split("_")
         if getattr(traits, trait) < limit if side == "min" else getattr(traits, trait) > limit:
             return False

@@ -1,6 +1,5 @@
 """Chooses the next candidate: the portfolio first, then Optuna in the families that earn their time."""
 
-import math
 from collections import deque
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
@@ -14,7 +13,6 @@ from automl.search.trial import Trial
 if TYPE_CHECKING:
     from automl.search.tuning import Tuner
 
-_ATTEMPTS_PER_FAMILY = 3
 _EXPLORATION = 0.02
 
 
@@ -38,12 +36,10 @@ class Scheduler:
         for family in sorted(
             self._spent, key=lambda f: (self._spent[f] + 0.1) / (self.credit[f] + _EXPLORATION)
         ):
-            for _ in range(_ATTEMPTS_PER_FAMILY):
-                candidate = self._tuner(family).ask(number)
+            for candidate in self._tuner(family).proposals(number):
                 if plan := self._admit(candidate, seconds, insist):
                     self._spent[family] += plan.seconds
                     return plan
-                self._tuner(family).tell(number, candidate, math.inf)
         return None
 
     def finish(self, trial: Trial, loss: float, seconds: float) -> None:

@@ -1,7 +1,7 @@
 """The search space: the built-in TOML files with the user's overrides laid over them."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
@@ -58,9 +58,17 @@ class PortfolioEntry:
 
 
 @dataclass(frozen=True)
+class Order:
+    conditions: Mapping[str, int]
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Space:
     families: Mapping[str, FamilySpace]
     portfolio: tuple[PortfolioEntry, ...]
+    orders: tuple[Order, ...] = ()
+    """The first that suits a table says which entries run, and when. With none, all run as listed."""
 
 
 def load_space(families: object = None, overrides: object = None) -> Space:
@@ -73,7 +81,9 @@ def load_space(families: object = None, overrides: object = None) -> Space:
     if not isinstance(specs, list | tuple):
         raise InputError(f"Search space: portfolio must be a list of tables, not {specs!r}.")
     entries = [_entry(f"portfolio[{index}]", spec, spaces) for index, spec in enumerate(specs)]
-    return Space(chosen, tuple(entry for entry in entries if entry.candidate.family in chosen))
+    learned = () if "portfolio" in user else built_in("orders")["order"]
+    orders = tuple(Order(_conditions("order", order), order["names"]) for order in learned)
+    return Space(chosen, tuple(entry for entry in entries if entry.candidate.family in chosen), orders)
 
 
 def _within(domains: Mapping[str, Domain], values: Settings) -> Settings:
@@ -138,6 +148,11 @@ def _replacing(domain: Domain, impossible: str, nearest: str) -> Domain:
     return replace(domain, default=choices[0], choices=choices)
 
 
+def _conditions(key: str, spec: Mapping[str, Any]) -> dict[str, int]:
+    count = Setting(Domain(0))
+    return {name: count.value(f"{key}.{name}", spec[name]) for name in _CONDITIONS if name in spec}
+
+
 def _entry(key: str, spec: object, spaces: Mapping[str, FamilySpace]) -> PortfolioEntry:
     entry = _table(key, spec, _ENTRY_KEYS)
     if not isinstance(family := entry.get("family"), str) or family not in spaces:
@@ -152,11 +167,9 @@ def _entry(key: str, spec: object, spaces: Mapping[str, FamilySpace]) -> Portfol
         values("features", feature_options()),
         str(entry.get("name", family)),
     )
-    count = Setting(Domain(0))
-    conditions = {name: count.value(f"{key}.{name}", entry[name]) for name in _CONDITIONS if name in entry}
     needs = Setting(Domain("", tuple(feature_options())))
     return PortfolioEntry(
         candidate,
-        conditions,
+        _conditions(key, entry),
         needs.domain(f"{key}.needs", entry["needs"]).choices if "needs" in entry else (),
     )

@@ -39,7 +39,7 @@ class StackLevel:
         n_members = len(self._standings.members())
         spaces = load_space().families
         affordable = []
-        for spec in built_in("portfolio")["stackers"]:
+        for spec in built_in("stackers")["stacker"]:
             parameters = spaces[spec["family"]].candidate(spec.get("parameters", {}), {}).parameters
             cost = stacking_cost(problem, spec["family"], parameters, n_members)
             if cost < 0.7 * (seconds_left() - self._standings.concluding_seconds()):

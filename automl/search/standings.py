@@ -30,8 +30,10 @@ class Standings:
 
     @property
     def has_model(self) -> bool:
-        """Whether something better than a constant could be returned now."""
-        return any(self._learns(self.trials[entry.number]) for entry in self._usable())
+        """Whether there is something to return. A constant counts only if nothing else was tried."""
+        if any(self._learns(self.trials[entry.number]) for entry in self._usable()):
+            return True
+        return bool(self._usable()) and not any(map(self._learns, self.trials))
 
     @property
     def has_prospect(self) -> bool:
@@ -50,7 +52,8 @@ class Standings:
         contenders = [*self._shortlist, entry]
         self._shortlist = self.blender.shortlist(contenders)
         for outclassed in set(contenders).difference(self._shortlist):
-            self.trials[outclassed.number].fits = ()
+            if (loser := self.trials[outclassed.number]) is not self._best[outclassed.family]:
+                loser.fits, loser.predictions = (), []
         self._stale = True
 
     def race(self, trial: Trial) -> float | None:

@@ -14,6 +14,8 @@ from automl.search.domain import Domain
 from automl.search.space import FamilySpace
 
 _RANDOM_TRIALS = 3
+_GUIDED_PROPOSALS = 2
+_RANDOM_PROPOSALS = 6
 
 
 @contextmanager
@@ -42,13 +44,23 @@ class Tuner:
         domains: Mapping[str, Domain] = {**space.parameters, **space.features}
         self._distributions = {key: _distribution(d) for key, d in domains.items() if not d.is_fixed}
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed)
+        self._random = optuna.samplers.RandomSampler(seed)
         with _quiet():
             self._study = optuna.create_study(study_name=space.name, sampler=sampler)
         self._asked: dict[Any, optuna.Trial] = {}
 
-    def ask(self, ticket: int) -> Candidate:
-        trial = self._asked[ticket] = self._study.ask(self._distributions)
-        return self._space.candidate(trial.params, trial.params)
+    def proposals(self, ticket: int) -> Iterator[Candidate]:
+        """For trial `ticket`. Asking for the next rejects the last, as a repeat or too dear."""
+        for _ in range(_GUIDED_PROPOSALS):
+            trial = self._asked[ticket] = self._study.ask(self._distributions)
+            yield (candidate := self._space.candidate(trial.params, trial.params))
+            self.tell(ticket, candidate, math.inf)
+        for _ in range(_RANDOM_PROPOSALS):
+            values = {
+                key: self._random.sample_independent(self._study, trial, key, distribution)  # type: ignore[arg-type]
+                for key, distribution in self._distributions.items()
+            }
+            yield self._space.candidate(values, values)
 
     def tell(self, ticket: int, candidate: Candidate, loss: float) -> None:
         """An infinite loss is told as pruned, which steers the sampler away; a failure it would not see."""

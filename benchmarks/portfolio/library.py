@@ -27,6 +27,7 @@ from automl.validation import parse_metric
 from automl.workers import Workers
 from benchmarks.datasets import find_datasets, read_problem
 
+SPACES = Path(__file__).parents[2] / "search_spaces"
 FOLDS = 5
 # Folds are dropped once this many rows are validated: more would cost time and add little.
 _ENOUGH_ROWS = 3500
@@ -45,7 +46,7 @@ class Record:
 def parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, nargs="+", help="folders of data sets")
-    parser.add_argument("--pool", type=Path, default=Path(__file__).with_name("pool.toml"))
+    parser.add_argument("--pool", type=Path, default=SPACES / "portfolio.toml")
     parser.add_argument("--cache", type=Path, default=Path(__file__).parents[1] / "output" / "library")
     parser.add_argument("--fold-seconds", type=float, default=3.0, help="the most that one fit may take")
     return parser

@@ -1,0 +1,52 @@
+"""Ensembles of recorded candidates, judged by cross-fitted selection."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from automl.ensemble.blending import Blender
+from automl.ensemble.selection import forward_selection
+from benchmarks.portfolio.library import Library
+
+FIRST = "quick_lightgbm"
+_MIXES = (0.1, 0.25, 0.5, 0.8)
+
+
+class Replay:
+    """One data set. Losses are log loss or RMSE."""
+
+    def __init__(self, library: Library) -> None:
+        problem = library.problem
+        self.name, self.traits, self.records = library.name, library.traits, library.records()
+        self.blender = Blender(problem.labels, problem.scorer, problem.folds, problem.seed)
+        self._guide = problem.guide(problem.folds.validated)
+        self._projections = {
+            name: self._guide.project(r.entry.prediction) for name, r in self.records.items()
+        }
+        self._gains: dict[frozenset[str], dict[str, float]] = {}
+
+    def _loss(self, projection: np.ndarray) -> float:
+        return self._guide.loss(projection) ** (0.5 if self.traits.is_regression else 1)
+
+    def loss(self, names: Iterable[str]) -> float:
+        entries = [self.records[name].entry for name in names if name in self.records]
+        return self._loss(self._guide.project(self.blender.cross_fitted(entries)))
+
+    def within(self, names: Sequence[str], seconds: float) -> list[str]:
+        """The start of an order that fits in this much CPU time."""
+        names = [name for name in names if name in self.records]
+        spent = np.cumsum([self.records[name].seconds for name in names])
+        return names[: max(int(np.searchsorted(spent, seconds)), 1)]
+
+    def gains(self, chosen: Sequence[str]) -> dict[str, float]:
+        """The share of the loss that mixing each other candidate into the blend of `chosen` would save."""
+        key = frozenset(chosen).intersection(self.records)
+        if key not in self._gains:
+            members = [self._projections[name] for name in sorted(key)]
+            blend = np.average(members, axis=0, weights=forward_selection(self._guide, members))
+            loss = self._loss(blend)
+            self._gains[key] = {
+                name: max(1 - min(self._loss(blend + mix * (other - blend)) for mix in _MIXES) / loss, 0)
+                for name, other in self._projections.items()
+            }
+        return self._gains[key]

@@ -1,0 +1,40 @@
+from collections import deque
+
+import cloudpickle
+import pytest
+from threadpoolctl import threadpool_limits
+
+from automl.workers import Workers
+from automl.workers.jobs import read_reply, run_job
+
+
+class InProcessWorkers(Workers):
+    """Runs the real jobs here, which saves each test the two seconds that processes take to start."""
+
+    size = 2
+
+    def __init__(self, *_):
+        self._queue = deque()
+
+    def share(self, shared):
+        self._shared = shared
+
+    def submit(self, ticket, job):
+        self._queue.append((ticket, job))
+
+    def collect(self, timeout):
+        ticket, job = self._queue.popleft()
+        return [read_reply(ticket, run_job(lambda: self._shared, cloudpickle.dumps(job)))]
+
+    def cancel(self, ticket):
+        self._queue = deque(item for item in self._queue if item[0] != ticket)
+
+    def close(self):
+        self._queue.clear()
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    monkeypatch.setattr("automl.search.run.start_workers", InProcessWorkers)
+    with threadpool_limits(1):
+        yield
