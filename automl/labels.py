@@ -49,7 +49,7 @@ class Labels:
         """Weights with a mean of one, present even where the user gave none."""
         if self.weight is None:
             return np.ones(len(self), np.float32)
-        return (self.weight / self.weight.mean()).astype(np.float32)
+        return np.maximum(self.weight / self.weight.mean(), 1e-12).astype(np.float32)
 
     @cached_property
     def mean(self) -> Floats:

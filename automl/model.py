@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
@@ -75,7 +76,9 @@ class AutoModel:
         progress.announce(*dataset.notes)
         for message in dataset.warnings:
             warnings.warn(message, AutoMLWarning, stacklevel=2)
-        self._fitted = result = run(request, dataset, progress)
+        self._fitted = result = dataclasses.replace(
+            run(request, dataset, progress), arguments=self._plain_arguments()
+        )
         if failed := [row for row in result.leaderboard if row.status == Status.FAILED]:
             cause = f"{failed[0].name}: {failed[0].error.splitlines()[0]}"
             warnings.warn(
@@ -105,7 +108,8 @@ class AutoModel:
     def load(cls, path: str | PathLike[str]) -> Self:
         """Open a saved model. No code from the file is run."""
         result = archive.load(path)
-        model = cls(result.metric, target=result.predictor.target.name)
+        model = cls()
+        vars(model).update(result.arguments, metric=result.metric, target=result.predictor.target.name)
         model._fitted = result
         return model
 
@@ -158,6 +162,24 @@ class AutoModel:
     def _require_classifier(self, name: str, error: type[Exception]) -> None:
         if self._result.predictor.target.task is Task.REGRESSION:
             raise error(f"{name} is for classification, and this model was fitted for regression.")
+
+    def _plain_arguments(self) -> dict[str, Any]:
+        """What a loaded model needs to validate in the same way. Where to run is left to whoever loads it."""
+        names = (
+            "positive_label",
+            "task",
+            "time_budget",
+            "max_trials",
+            "cv",
+            "group",
+            "time",
+            "weight",
+            "gap",
+        )
+        values = {name: getattr(self, name) for name in (*names, "random_state")}
+        if isinstance(self.gap, timedelta):
+            values["gap"] = f"{self.gap.total_seconds():.0f}s"
+        return {name: v for name, v in values.items() if v is None or isinstance(v, str | int | float)}
 
     def _request(self) -> Request:
         budget = Budget.start(self.time_budget, self.max_trials)

@@ -62,10 +62,10 @@ def test_a_loaded_model_is_whole(tmp_path):
     frame = mixed_frame("binary").rename(columns={"x": 7, "size": "größe {type}"})
     frame["serial"] = 2**62 + np.arange(400) % 5
     metric = Metric(lambda y, p: np.mean(y == p), greater_is_better=True, needs="label", name="agreement")
-    model = quick(metric=metric).fit(frame)
+    model = quick(metric=metric, group="code").fit(frame)
     model.save(tmp_path / "model.automl")
     loaded = AutoModel.load(tmp_path / "model.automl")
-    assert loaded.metric == "agreement"
+    assert (loaded.metric, loaded.group, loaded.max_trials) == ("agreement", "code", 3)
     for name in ("cv_score_", "cv_interval_", "threshold_", "classes_", "oof_predictions_"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(model, name))
     pd.testing.assert_frame_equal(loaded.leaderboard(), model.leaderboard())

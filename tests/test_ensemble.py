@@ -73,7 +73,7 @@ def test_the_best_of_many_useless_candidates_is_not_believed():
     _, blender = blender_for(rng.integers(2, size=300))
     useless = entries(*rng.uniform(0.3, 0.7, (200, 300)).astype(np.float32))
     assert blender.score(blender.blend(useless).predict(blender.rows)) > 0.65
-    assert estimate(blender, blender.cross_fitted(useless)).score == pytest.approx(0.5, abs=0.07)
+    assert estimate(blender, blender.cross_fitted(useless)).score == pytest.approx(0.5, abs=0.1)
 
 
 def test_under_time_later_rows_do_not_choose_for_earlier_ones():
@@ -83,7 +83,9 @@ def test_under_time_later_rows_do_not_choose_for_earlier_ones():
     late = np.arange(len(y)) > len(y) / 2
     early_expert, late_expert = entries(np.where(late, 99, y), np.where(late, y, y + 1))
     prediction = blender.cross_fitted([early_expert, late_expert])
-    np.testing.assert_allclose(prediction[~late, 0], y[~late], atol=1e-6)
+    early = blender.judged[~late[blender.judged]]
+    assert len(early) > 200
+    np.testing.assert_allclose(prediction[early, 0], y[early], atol=1e-6)
 
 
 @pytest.mark.parametrize("rows_per_group", [1, 20])

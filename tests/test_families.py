@@ -110,6 +110,13 @@ def test_economising_never_costs_more(name):
     assert 0 < family.cost(shape, family.economise(shape, parameters, cost / 10)) <= cost
 
 
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_refit_ends_at_the_position_that_validation_chose(name):
+    frame = mixed_frame("regression", 1600)[["x", "size", "colour", "target"]]
+    position = fit(name, frame, cv="holdout")[1].curve.positions[:3][-1]
+    assert fit(name, frame, None, job={"position": position})[1].curve.positions[-1] == position
+
+
 def test_class_weights_are_undone_in_the_probabilities():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=2000), "target": rng.random(2000) < 0.1})
@@ -123,7 +130,7 @@ def test_forest_arrays_predict_as_scikit_learn_does():
     y = np.nan_to_num(x).sum(axis=1)
     trees = [ExtraTreeRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in range(5)]
     trees.append(ExtraTreeRegressor().fit(x[:1], y[:1]))  # a single leaf
-    forest = Forest.of([t.tree_ for t in trees], [t.tree_.value[t.tree_.children_left < 0, 0] for t in trees])
+    forest = Forest.joined([Forest.of_tree(t.tree_, t.tree_.value[:, 0]) for t in trees])
     np.testing.assert_allclose(forest.scores(x)[:, 0], np.mean([t.predict(x) for t in trees], axis=0))
 
 

@@ -20,7 +20,7 @@ from automl import (
 )
 from automl.families import FAMILIES
 
-from tables import TASKS, mixed_frame, quick
+from tables import SHORT, TASKS, mixed_frame, quick
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -113,6 +113,36 @@ def test_with_time_the_final_model_knows_the_latest_rows():
     frame["target"] = np.where(frame["shop"] == "new", 50.0, t % 2 + 0.001 * (t % 97))
     model = quick(time="t", families="lightgbm", max_trials=1).fit(frame.sample(frac=1, random_state=0))
     assert model.predict({"t": 1300, "shop": "new"})[0] > 10  # the earlier rows are all below 2
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"time": "day"}, {"time": "year", "cv": "last_period"}, {"group": "year", "cv": "holdout"}],
+    ids=str,
+)
+def test_the_score_is_the_ensembles_where_few_periods_or_groups_are_validated(arguments):
+    frame = mixed_frame("regression", 800).assign(year=2020 + np.arange(800) % 4)
+    space = {"portfolio": [{"family": "prior"}, {"family": "linear", "features": {"log1p": True}}]}
+    model = quick(space=space, max_trials=2, **arguments).fit(frame)
+    assert model.cv_score_ == pytest.approx(model.leaderboard()["score"][0], rel=0.1)
+
+
+def test_a_holdout_gives_a_model_where_the_prior_is_best():
+    frame = mixed_frame("regression").assign(target=np.random.default_rng(1).normal(size=400))
+    space = {
+        **SHORT,
+        "portfolio": [{"family": "prior"}, {"family": "extra_trees", "parameters": {"trees": 1}}],
+    }
+    assert quick(cv="holdout", space=space, max_trials=2).fit(frame).cv_score_ < 1.1
+
+
+def test_a_metric_that_fails_on_the_real_target_is_refused():
+    def picky(y, predicted):
+        assert len(y) != 400, "not this many"
+        return np.abs(y - predicted).mean()
+
+    with pytest.raises(InputError, match="not this many"):
+        quick(metric=picky).fit(mixed_frame("regression"))
 
 
 def test_a_stacker_is_kept_where_it_wins():
@@ -229,12 +259,14 @@ def test_the_prior_alone_can_be_asked_for():
     assert quick(families=["prior"]).fit(frame).predict(frame[:1]) == pytest.approx(frame["target"].mean())
 
 
-def test_ctrl_c_returns_the_best_so_far(monkeypatch):
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_ctrl_c_or_a_late_error_returns_the_best_so_far(monkeypatch, error):
     def interrupt(self, trial):
-        raise KeyboardInterrupt
+        raise error
 
     monkeypatch.setattr("automl.search.standings.Standings.race", interrupt)
-    model = quick(families="linear", max_trials=100).fit(mixed_frame("binary"))
+    with pytest.warns(AutoMLWarning, match="ended early"):
+        model = quick(families="linear", max_trials=100).fit(mixed_frame("binary"))
     assert len(model.leaderboard()) < 100
     assert model.cv_score_ > 0.9
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.predictor.output import Calibration
 from automl.validation import Fold, Folds, Scorer
+from automl.validation.structure import RowStructure
 
 TUNED_PER_FAMILY = 4
 _PARTS = 5
@@ -50,7 +52,7 @@ class _Chooser:
         self._rows = rows[spread(len(rows), _MOST_ROWS)]
         self._labels = labels.take(self._rows)
         self._guide = scorer.guide(self._labels.y, self._labels.weight)
-        self._losses: dict[Entry, float] = {}
+        self._losses: WeakKeyDictionary[Entry, float] = WeakKeyDictionary()
 
     def _loss(self, prediction: Prediction) -> float:
         return self._guide.loss(self._guide.project(prediction))
@@ -96,7 +98,14 @@ class Blender:
     @cached_property
     def splits(self) -> list[Fold]:
         """Of the validated rows, under the run's groups and time: choose on one side, predict the other."""
-        return self.folds.inner(self.folds.validated, _PARTS, self.seed + 1)
+        splits = self.folds.inner(self.folds.validated, _PARTS, self.seed + 1)
+        # A holdout may be a single period or group, within which no row is later or apart.
+        return splits or RowStructure(len(self.rows)).splits(_PARTS, np.random.default_rng(self.seed))
+
+    @cached_property
+    def judged(self) -> Ints:
+        """The rows that some split predicts. Under time the earliest only ever choose."""
+        return np.sort(np.concatenate([split.valid for split in self.splits])) if self.splits else self.rows
 
     @cached_property
     def _choosers(self) -> list[_Chooser]:
@@ -108,11 +117,11 @@ class Blender:
         return self.scorer.score(y, prediction, weight, self.scorer.tune(y, prediction, weight))
 
     def cross_fitted(self, entries: Sequence[Entry]) -> Prediction:
-        """For each row, the prediction of a blend chosen without it.
-
-        Under time nothing precedes the earliest rows, which get the first candidate's prediction.
-        """
-        prediction = entries[0].prediction.copy()
+        """For each judged row, the prediction of a blend chosen without it."""
+        if len(self.judged) < len(self.rows) or not self.splits:
+            prediction = self.blend(entries).predict(self.rows)
+        else:
+            prediction = np.empty_like(entries[0].prediction)
         for split, chooser in zip(self.splits, self._choosers, strict=True):
             prediction[split.valid] = chooser.blend(entries).predict(split.valid)
         return prediction

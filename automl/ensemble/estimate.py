@@ -21,24 +21,35 @@ class Estimate:
 
 def estimate(blender: Blender, prediction: Prediction) -> Estimate:
     """A label metric's decision rule is cross-fitted too."""
-    labels, scorer = blender.labels, blender.scorer
+    labels, scorer = blender.labels.take(blender.judged), blender.scorer
     measure: Callable[..., float] = scorer.score
     perfect = labels.y[:, None] if labels.is_regression else labels.matrix
-    judged: Array = prediction
+    answers: Array = prediction[blender.judged]
     if scorer.needs_labels:
-        measure, perfect, judged = scorer.score_labels, labels.y, _decided(blender, prediction)
+        measure, perfect, answers = (
+            scorer.score_labels,
+            labels.y,
+            _decided(blender, prediction)[blender.judged],
+        )
 
     def score_of(rows: Ints | slice) -> float:
         part = labels.take(rows)
-        return measure(part.y, judged[rows], part.weight)
+        return measure(part.y, answers[rows], part.weight)
 
+    units = blender.folds.units(blender.folds.validated[blender.judged])
+    if blender.folds.forward and not units.any():
+        units = np.arange(len(units))  # all in one period
     score = score_of(slice(None))
-    margin = _margin(score_of, blender.folds.units(blender.folds.validated), blender.seed)
+    margin = _margin(score_of, units, blender.seed)
     low, high = score - margin, score + margin
     limit = measure(labels.y, perfect, labels.weight)
     if scorer.greater_is_better:
         return Estimate(score, (low, limit if score <= limit < high else high))
     return Estimate(score, (limit if low < limit <= score else low, high))
+
+
+def bootstrap_rounds(rows: float) -> int:
+    return int(np.clip(_RESAMPLING_WORK / rows, 40, 300))
 
 
 def _decided(blender: Blender, prediction: Prediction) -> Ints:
@@ -58,7 +69,7 @@ def _margin(score_of: Callable[[Ints], float], units: Ints, seed: int) -> float:
     order, starts = np.argsort(units, kind="stable"), np.cumsum(sizes) - sizes
     # Drawing fewer units than there are, then rescaling, keeps large tables quick.
     draws = min(len(sizes), max(len(sizes) * _MOST_RESAMPLED_ROWS // len(units), 100))
-    rounds = int(np.clip(_RESAMPLING_WORK / (draws * sizes.mean()), 40, 300))
+    rounds = bootstrap_rounds(draws * sizes.mean())
     rng = np.random.default_rng(seed)
     scores = np.empty(rounds)
     for index in range(rounds):

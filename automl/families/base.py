@@ -57,6 +57,8 @@ class Watch(ABC):
 
     x: Floats
     """The rows to score at each stop."""
+    last: int | None = None
+    """The position wanted, where it is known in advance."""
 
     @abstractmethod
     def record(self, position: int, scores: Floats) -> bool:
@@ -75,6 +77,9 @@ def stop_index(positions: Sequence[int], position: int) -> int:
 @dataclass
 class Snapshots:
     """A path that keeps a whole model at each stop."""
+
+    last: int | None = None
+    """The position wanted, where it is known in advance."""
 
     models: dict[int, Model] = field(default_factory=dict)
 

@@ -48,7 +48,7 @@ def boost(
 ) -> int:
     """Call `grow` for each round, recording `scores(previous stop, this stop)`. Returns the rounds done."""
     done = 0
-    for stop in stops(rounds):
+    for stop in stops(watch.last or rounds):
         previous = done
         while done < stop and not (done > previous and watch.out_of_time()):
             grow(done)

@@ -42,8 +42,8 @@ def _objective(labels: Labels) -> dict[str, Any]:
 def _with_every_class(data: TrainingSet) -> TrainingSet:
     """CatBoost rejects starting scores for a class that has no row, so give each a weightless one."""
     labels = data.labels
-    absent = np.setdiff1d(np.arange(labels.n_outputs), labels.y) if labels.n_outputs > 1 else []
-    if not len(absent):
+    absent = np.setdiff1d(np.arange(labels.n_outputs), labels.y)
+    if labels.n_outputs == 1 or not len(absent):
         return data
     rows = np.r_[np.arange(len(labels)), np.zeros(len(absent), int)]
     weight = np.r_[labels.unit_weight, np.full(len(absent), 1e-9)]
@@ -82,10 +82,11 @@ class CatBoost(Booster):
         pool = catboost.Pool(x, data.labels.y, weight=data.labels.weight, thread_count=1)
         pool.quantize(border_count=settings.pop("border_count"), random_seed=data.seed)
         total = np.tile(intercept, (len(watch.x), 1))
-        positions = list(stops(parameters["rounds"]))
+        rounds = watch.last or parameters["rounds"]
+        positions = list(stops(rounds))
         stretches, done, going = [], 0, True
-        while going and done < parameters["rounds"]:
-            end = next((p for p in positions if p >= max(1.4 * done, 60)), parameters["rounds"])
+        while going and done < rounds:
+            end = next((p for p in positions if p >= max(1.4 * done, 60)), rounds)
             pool.set_baseline(baseline)
             stretch = catboost.CatBoost(
                 {**settings, "iterations": end - done, "random_seed": data.seed + done}

@@ -13,6 +13,7 @@ from automl.storable import storable
 
 _FEWEST_TREES = 20
 _MOST_LEAVES = 20_000
+_MOST_LEAF_VALUES = 60_000
 _WALKS_AT_ONCE = 100_000
 
 
@@ -30,23 +31,29 @@ class Forest(Model):
     leaves: Floats
 
     @classmethod
-    def of(cls, trees: list[Any], leaves: list[Floats]) -> Self:
-        """From scikit-learn's tree structures and each one's leaf values, in node order."""
+    def of_tree(cls, tree: Any, node_values: Floats) -> Self:
+        """From scikit-learn's tree structure."""
+        split = tree.children_left >= 0
+        numbers = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split)).astype(np.int32)
+        children = numbers[np.column_stack([tree.children_left, tree.children_right])[split]]
+        # Rounding a threshold down leaves every float32 on its side.
+        exact = tree.threshold[split]
+        thresholds = exact.astype(np.float32)
+        thresholds = np.where(thresholds > exact, np.nextafter(thresholds, -np.inf), thresholds)
+        features, missing_right = tree.feature[split].astype(np.int32), tree.missing_go_to_left[split] == 0
+        return cls(numbers[:1].copy(), features, thresholds, missing_right, children, node_values[~split])
+
+    @classmethod
+    def joined(cls, trees: list[Self]) -> Self:
         parts = []
         n_splits = n_leaves = 0
         for tree in trees:
-            split = tree.children_left >= 0
-            numbers = np.where(split, n_splits + np.cumsum(split) - 1, -n_leaves - np.cumsum(~split))
-            children = numbers[np.column_stack([tree.children_left, tree.children_right])[split]]
-            missing_right = tree.missing_go_to_left[split] == 0
-            parts.append((numbers[:1], tree.feature[split], tree.threshold[split], missing_right, children))
-            n_splits, n_leaves = n_splits + split.sum(), n_leaves + (~split).sum()
-        roots, features, exact, missing_right, children = map(np.concatenate, zip(*parts, strict=True))
-        # Rounding a threshold down leaves every float32 on its side.
-        thresholds = exact.astype(np.float32)
-        thresholds = np.where(thresholds > exact, np.nextafter(thresholds, -np.inf), thresholds)
-        roots, features, children = (array.astype(np.int32) for array in (roots, features, children))
-        return cls(roots, features, thresholds, missing_right, children, np.concatenate(leaves))
+            roots, children = (
+                np.where(n < 0, n - n_leaves, n + n_splits) for n in (tree.roots, tree.children)
+            )
+            parts.append((roots, tree.features, tree.thresholds, tree.missing_right, children, tree.leaves))
+            n_splits, n_leaves = n_splits + len(tree.features), n_leaves + len(tree.leaves)
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def scores(self, x: Floats) -> Floats:
         chunks = np.array_split(x, 1 + len(x) * len(self.roots) // _WALKS_AT_ONCE)
@@ -102,22 +109,22 @@ class RandomForest(Family):
         # Skipping the input check is faster, but the check is also what finds missing values.
         check = bool(np.isnan(x).any() or np.isnan(watch.x).any())
         rng = np.random.default_rng(data.seed)
-        trees: list[Any] = []
-        leaves, total = [], np.zeros((len(watch.x), labels.n_outputs))
+        trees: list[Forest] = []
+        most_leaves = min(_MOST_LEAVES, _MOST_LEAF_VALUES // labels.n_outputs)
+        total = np.zeros((len(watch.x), labels.n_outputs))
         while len(trees) < parameters["trees"] and not (trees and watch.out_of_time()):
             draws = 1 if self.random_splits else np.bincount(rng.integers(rows, size=rows), minlength=rows)
             estimator = kind(
                 splitter="random" if self.random_splits else "best",
                 max_features=parameters["max_features"],
-                min_samples_leaf=max(parameters["min_samples_leaf"], rows // _MOST_LEAVES),
+                min_samples_leaf=max(parameters["min_samples_leaf"], rows // most_leaves),
                 random_state=int(rng.integers(2**31)),
             ).fit(x, labels.y, labels.unit_weight * draws, check_input=check)
             values = _node_values(estimator, labels)
             total += values[estimator.tree_.apply(watch.x)]
-            trees.append(estimator.tree_)
-            leaves.append(values[estimator.tree_.children_left < 0])
+            trees.append(Forest.of_tree(estimator.tree_, values))
         path = Snapshots()
-        path.add(1, Forest.of(trees, leaves), watch, total / len(trees))
+        path.add(1, Forest.joined(trees), watch, total / len(trees))
         return path
 
     def cost(self, shape: Shape, parameters: Settings) -> float:

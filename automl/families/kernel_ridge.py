@@ -102,18 +102,21 @@ class KernelRidge(Family):
         sample = slice(_metric_rows(len(x), parameters))
         metric: Floats = np.eye(x.shape[1], dtype=np.float32)
         path = Snapshots()
-        for number in range(parameters["passes"] + 1):
+        passes = (watch.last - 1) // len(_RIDGES) if watch.last else parameters["passes"]
+        for number in range(passes + 1):
             if number:
                 metric = _relearned(metric, x[sample], labels.take(sample), parameters)
             metric = normalised(metric, x, parameters["bandwidth"])
-            last = number == parameters["passes"] or watch.out_of_time()
+            last = number == passes or watch.out_of_time()
             # On a small table every pass is cheap enough to be a stop on the path.
             if last or len(x) <= _METRIC_ROWS:
                 models = _fits(x, metric, labels, parameters["centres"])
                 coefficients = np.hstack([model.coefficients for model in models])
                 sums = kernel_values(watch.x @ metric, models[0].centres @ metric, coefficients, "laplace")
                 for index, (model, part) in enumerate(zip(models, np.hsplit(sums, len(models)), strict=True)):
-                    path.add(number * len(_RIDGES) + index + 1, model, watch, model.finish(part))
+                    position = number * len(_RIDGES) + index + 1
+                    if position <= (watch.last or position):
+                        path.add(position, model, watch, model.finish(part))
             if last:
                 break
         return path

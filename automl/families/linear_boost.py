@@ -29,7 +29,7 @@ class LinearBoostModel(Model):
 
 class _ShiftedWatch(Watch):
     def __init__(self, watch: Watch, start: Floats) -> None:
-        self.x, self._watch, self._start = watch.x, watch, start
+        self.x, self.last, self._watch, self._start = watch.x, watch.last, watch, start
 
     def record(self, position: int, scores: Floats) -> bool:
         return self._watch.record(position, self._start + scores)

@@ -37,7 +37,7 @@ class Neighbours(Family):
         points, weight = data.x[rows], data.labels.unit_weight[rows]
         votes = neighbour_means(watch.x, points, targets, weight, _SIZES, parameters["power"])
         path = Snapshots()
-        for index, size in enumerate(_SIZES):
+        for index, size in enumerate(_SIZES[: watch.last]):
             model = Neighbourhood(points, targets, weight, size, parameters["power"])
             path.add(index + 1, model, watch, votes[index])
         return path

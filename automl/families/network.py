@@ -15,6 +15,7 @@ from automl.storable import storable
 _MOST_SINES = 192
 _FEWEST_STEPS = 120
 _LARGEST_INPUT = 10
+_END = 1000
 
 
 @storable("network")
@@ -154,7 +155,7 @@ class _Trainer:
         update[: self.n_embedding] *= self.parameters["embedding_rate"]
         self.values -= update
         self.values[self.n_embedding : -self.labels.n_outputs] *= 1 - rate * self.parameters["weight_decay"]
-        if number % 4 == 0:
+        if number % 4 == 0 or number < 30:
             self._follow(self.average, self.values, min(30 / number, 1))
 
 
@@ -166,12 +167,14 @@ class NeuralNet(Family):
         total = _steps(len(data.x), parameters)
         watched = np.clip(watch.x, -_LARGEST_INPUT, _LARGEST_INPUT)
         done = 0
-        for stop in stops(total, first=max(total // 30, 20), growth=1.35):
-            while done < stop and not (done % 8 == 4 and watch.out_of_time()):
+        # Positions are thousandths of the schedule, which means the same on any number of rows.
+        for stop in stops(_END, first=30, growth=1.35):
+            while done * _END < stop * total and not (done % 8 == 4 and watch.out_of_time()):
                 done += 1
                 trainer.step(done, total)
             network = trainer.view(trainer.average.copy())
-            if not path.add(done, network, watch, network.activations(watched)[-1]):
+            position = min(stop, -(-done * _END // total))
+            if not path.add(position, network, watch, network.activations(watched)[-1]):
                 break
         return path
 
@@ -189,4 +192,4 @@ class NeuralNet(Family):
         return {**parameters, "steps": min(parameters["steps"], max(affordable, _FEWEST_STEPS))}
 
     def progress(self, parameters: Settings, position: int) -> float:
-        return position / parameters["steps"]
+        return position / _END

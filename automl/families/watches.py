@@ -30,7 +30,9 @@ def best_position(curves: Sequence[Curve], loss: Callable[[Prediction], float]) 
     # A fit cut short by the clock ends off the common schedule; one such position is enough.
     ends = {curve.positions[-1] for curve in curves}
     positions = sorted({max(ends), *(position for curve in curves for position in curve.positions[:-1])})
-    return min(positions, key=lambda p: loss(np.concatenate([curve.at(p) for curve in curves])))
+    first = max(curve.positions[0] for curve in curves)
+    shared = [position for position in positions if position >= first]
+    return min(shared, key=lambda p: loss(np.concatenate([curve.at(p) for curve in curves])))
 
 
 class TimedWatch(Watch):
@@ -68,6 +70,7 @@ class ValidationWatch(TimedWatch):
         best = int(np.argmax(losses <= losses.min() + 1e-4 * abs(losses.min())))
         # The fewer the rows, the further this fold's best may lie from the shared one.
         noise = len(self.x) ** -0.5
+        # Hopeless early stops are let go, to bound memory.
         if losses[0] > losses[best] + (0.05 + 20 * noise) * abs(losses[best]) and position > 100:
             del self._losses[0], self.curve.positions[0], self.curve.predictions[0]
             best -= 1
@@ -80,8 +83,8 @@ class RefitWatch(TimedWatch):
 
     def __init__(self, x: Floats, deadline: float, last: int) -> None:
         super().__init__(x, deadline)
-        self._last = last
+        self.last: int = last
 
     def record(self, position: int, scores: Floats) -> bool:
         self.curve.positions.append(position)
-        return position < self._last and not self.out_of_time()
+        return position < self.last and not self.out_of_time()

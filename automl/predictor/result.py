@@ -1,6 +1,6 @@
 """Everything that a finished search leaves: what `save` writes and `load` reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from automl.arrays import Floats
 from automl.predictor.predictor import Predictor
@@ -34,6 +34,8 @@ class Result:
     out_of_fold: Floats
     """A prediction per row of the user's frame; NaN where no fold validated the row."""
     leaderboard: tuple[LeaderboardRow, ...]
+    arguments: Settings = field(default_factory=dict)
+    """Those arguments of `AutoModel` that are plain values."""
 
     def summary(self) -> str:
         low, high = self.interval

@@ -32,7 +32,7 @@ def conclude(dataset: Dataset, traits: Traits, standings: Standings, stack: Stac
     decision = scorer.tune(blender.labels.y, tuned_on, blender.labels.weight) or Decision()
     honest = estimate(blender, prediction)
     out_of_fold = np.full((dataset.frame_rows, prediction.shape[1]), np.nan, prediction.dtype)
-    out_of_fold[dataset.kept_rows[blender.folds.validated]] = prediction
+    out_of_fold[dataset.kept_rows[blender.folds.validated[blender.judged]]] = prediction[blender.judged]
     rows = [_trial_row(trial, blend, traits) for trial in standings.trials]
     rows += [_stacker_row(attempt, attempt is winner, standings) for attempt in stack.attempts]
     sign = -1 if scorer.greater_is_better else 1

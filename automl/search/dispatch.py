@@ -12,6 +12,7 @@ from automl.workers.base import Job
 # Work queued per worker, so that short jobs do not run dry while the driver thinks.
 _QUEUED_SECONDS = 0.3
 _MOST_JOBS_PER_WORKER = 8
+_LONG_SECONDS = 8.0
 
 
 @dataclass
@@ -80,5 +81,8 @@ class Dispatcher:
         size, orders = self._workers.size, list(self._submitted.values())
         if self._in_order:
             return len(orders) < 3 * size
+        # Behind long jobs a queue saves nothing, and would hold up whatever turns out to be urgent.
+        if len(orders) >= size and min(order.seconds for order in orders) > _LONG_SECONDS:
+            return False
         queued = sum(order.seconds for order in orders[size:])
         return len(orders) < _MOST_JOBS_PER_WORKER * size and queued < _QUEUED_SECONDS * size

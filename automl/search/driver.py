@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from automl.errors import InputError
 from automl.features import Traits
 from automl.problem import Problem
 from automl.search.budget import Budget
 from automl.search.dispatch import Dispatcher, Order
 from automl.search.evaluation import FoldJob, FoldResult
-from automl.search.planning import Planner
+from automl.search.planning import Plan, Planner
 from automl.search.scheduler import Scheduler
 from automl.search.space import Space
 from automl.search.stack_level import StackLevel
@@ -48,9 +47,11 @@ class Search:
     def run(self, on_progress: Callable[[Standings], None]) -> None:
         self._workers.share(self._problem)
         while self._seconds_left() > (0 if self.standings.has_model else -_GRACE_SECONDS):
+            self._update_ensemble(patient=self._budget.timed)
             while self._dispatcher.feed() and self._start_trial():
                 pass
-            self._update_ensemble()
+            if self._dispatcher.idle:
+                self._update_ensemble(patient=False)
             late = self._budget.left() < (1 - _STACK_AT) * self._budget.seconds
             if not self.stack.started and self.standings.has_model and (late or self._dispatcher.idle):
                 self._dispatcher.add(self.stack.start(self._seconds_left), urgent=True)
@@ -64,25 +65,31 @@ class Search:
         """Until the search must stop for the ensemble to be finished in time."""
         return self._budget.left() - self._workers.closing_seconds - self.standings.concluding_seconds()
 
-    def _seconds_per_fold(self) -> float:
+    def _allowances(self) -> list[float]:
+        """Seconds per fold: a fair share, and failing that all that can still finish."""
         if not self._budget.timed:
-            return math.inf
+            return [math.inf]
         size, refit = self._workers.size, _REFIT_COST * self._problem.folds.refit
         fits = self._n_folds + refit
         share = _CANDIDATE_SHARE * math.sqrt(5 / min(fits, 5))
         fair = min(share * size / fits, 0.3) * self._budget.seconds
         waves = math.ceil(self._n_folds / size) + refit
-        return min(fair, 0.9 * (self._seconds_left() - self._dispatcher.backlog()) / waves)
+        possible = 0.9 * (self._seconds_left() - self._dispatcher.backlog()) / waves
+        return [fair, possible] if fair < possible else [possible]
+
+    def _plan(self) -> Plan | None:
+        insist, allowances = not self.standings.has_prospect, self._allowances()
+        if allowances[-1] <= self._too_few_seconds and not insist:
+            return None
+        for seconds in allowances:
+            if plan := self._scheduler.next(len(self.standings.trials), seconds, insist=insist):
+                return plan
+        self._too_few_seconds = 1.3 * allowances[-1]
+        return None
 
     def _start_trial(self) -> bool:
         trials = self.standings.trials
-        if len(trials) >= self._budget.trials or self.standings.hopeless:
-            return False
-        seconds, insist = self._seconds_per_fold(), not self.standings.has_prospect
-        if seconds <= self._too_few_seconds and not insist:
-            return False
-        if not (plan := self._scheduler.next(len(trials), seconds, insist=insist)):
-            self._too_few_seconds = 1.3 * seconds
+        if len(trials) >= self._budget.trials or self.standings.hopeless or not (plan := self._plan()):
             return False
         trials.append(trial := Trial(len(trials), plan))
         self._dispatcher.add([self._order(trial, fold) for fold in range(self._heat(trial))])
@@ -94,7 +101,10 @@ class Search:
 
     def _order(self, trial: Trial, fold: int | None) -> Order:
         plan = trial.plan
-        seconds = plan.seconds if fold is not None else _REFIT_COST * trial.seconds / self._n_folds
+        seconds = plan.seconds
+        if fold is None:
+            trained = sum(min(len(split.train), plan.rows) for split in self._problem.folds.splits)
+            seconds = trial.seconds / trained * (plan.rows if plan.sampled else len(self._problem.table))
         job = FoldJob(plan.candidate, trial.number, fold, trial.position, plan.rows if plan.sampled else None)
         # A refit is never cut short: it would be worse than it was judged.
         if self._budget.timed and fold is not None:
@@ -117,11 +127,7 @@ class Search:
         trial.seconds += result.feature_seconds + result.training_seconds
         if self._budget.timed:
             self._planner.observe(trial.plan, result)
-        try:
-            self._advance(trial)
-        except InputError as error:  # the user's own metric may reject these predictions
-            self.standings.fail(trial, str(error))
-            self._finish(trial, math.inf)
+        self._advance(trial)
 
     def _advance(self, trial: Trial) -> None:
         done = len(trial.results)
@@ -149,11 +155,10 @@ class Search:
             trial.seconds += result.feature_seconds + result.training_seconds
             trial.fits = (outcome.value.fitted.at(trial.position),)
 
-    def _update_ensemble(self) -> None:
-        """Select again if there is news, but spend at most a twentieth of the time on it."""
-        if not self.standings.refresh(patient=self._budget.timed and not self._dispatcher.idle):
+    def _update_ensemble(self, *, patient: bool) -> None:
+        if not self.standings.refresh(patient=patient):
             return
         self._scheduler.credit = self.standings.family_weights()
-        due = [trial for trial in self.standings.members() if not trial.fits and trial not in self._refitting]
+        due = [trial for trial in self.standings.awaiting_refit() if trial not in self._refitting]
         self._refitting.update(due)
         self._dispatcher.add([self._order(trial, None) for trial in due], urgent=True)

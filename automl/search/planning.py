@@ -38,7 +38,7 @@ def automatic_folds(traits: Traits, worker_seconds: float) -> tuple[int, int]:
         return (1 if traits.rows > 100_000 else 3), 1
     if traits.rows > 5000 or fits < 800 or fits == math.inf:
         return 5, 1
-    return 8, 1
+    return 8, int(min(1 + fits // 12_000, 3))
 
 
 class _Speed:

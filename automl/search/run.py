@@ -1,11 +1,14 @@
 """One call of `fit`, from checked arguments to the result."""
 
+import traceback
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from automl.data import Dataset, Roles, Task
+from automl.errors import AutoMLWarning
 from automl.features import Traits
 from automl.labels import Labels
 from automl.predictor.result import Result
@@ -54,10 +57,12 @@ def run(request: Request, dataset: Dataset, progress: Progress) -> Result:
             try:
                 with progress.watching(request.budget, scorer.name) as show:
                     search.run(show)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, Exception) as error:
                 if not search.standings.has_model:
                     raise
-                progress.announce("Interrupted: keeping the best ensemble so far.")
+                cause = traceback.format_exc() if isinstance(error, Exception) else "It was interrupted."
+                message = f"The search ended early; keeping the best ensemble so far. {cause}"
+                warnings.warn(message, AutoMLWarning, stacklevel=3)
         return conclude(dataset, traits, search.standings, search.stack)
 
 

@@ -1,6 +1,5 @@
 """Chooses the next candidate: the portfolio first, then Optuna in the families that earn their time."""
 
-from collections import deque
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,7 @@ _EXPLORATION = 0.02
 class Scheduler:
     def __init__(self, space: Space, planner: Planner, seed: int) -> None:
         self._space, self._planner, self._seed = space, planner, seed
-        self._portfolio = deque(entry.candidate for entry in space.portfolio)
+        self._portfolio = [entry.candidate for entry in space.portfolio]
         self._tuners: dict[str, Tuner] = {}
         self._seen: set[Hashable] = set()
         self._spent: dict[str, float] = {name: 0.0 for name in space.families if FAMILIES[name].learns}
@@ -29,8 +28,8 @@ class Scheduler:
 
     def next(self, number: int, seconds: float, *, insist: bool) -> Plan | None:
         """A new candidate that fits in `seconds` a fold, or None if there is none."""
-        while self._portfolio:
-            if plan := self._admit(self._portfolio.popleft(), seconds, insist):
+        for candidate in self._portfolio:
+            if plan := self._admit(candidate, seconds, insist):
                 return plan
         # Time goes to each family in proportion to its weight in the ensemble.
         for family in sorted(

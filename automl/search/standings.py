@@ -5,12 +5,15 @@ import time
 
 from automl.arrays import Prediction
 from automl.ensemble.blending import Blend, Blender, Entry
+from automl.ensemble.estimate import bootstrap_rounds
 from automl.families import FAMILIES
 from automl.predictor.members import Ensemble
 from automl.problem import Problem
 from automl.search.trial import Status, Trial
 
 _FAILURES_TO_GIVE_UP = 20
+_MOST_RETIRED = 300
+_RETIRED_BYTES = 300 * 2**20
 
 
 class Standings:
@@ -26,7 +29,10 @@ class Standings:
         self._shortlist: list[Entry] = []
         self._blend = Blend({})
         self._stale = False
-        self._refreshed_at = self._refresh_seconds = 0.0
+        self._unsettled: set[Entry] = set()
+        """In the current blend, or newer than it."""
+        self._retired: list[Trial] = []
+        self._refreshed_at = self._refresh_seconds = self._metric_seconds = 0.0
 
     @property
     def has_model(self) -> bool:
@@ -50,11 +56,25 @@ class Standings:
         if entry.family not in self._best or trial.loss < self._best[entry.family].loss:
             self._best[entry.family] = trial
         contenders = [*self._shortlist, entry]
-        self._shortlist = self.blender.shortlist(contenders)
-        for outclassed in set(contenders).difference(self._shortlist):
-            if (loser := self.trials[outclassed.number]) is not self._best[outclassed.family]:
-                loser.fits, loser.predictions = (), []
-        self._stale = True
+        self._shortlist, self._stale = self.blender.shortlist(contenders), True
+        self._unsettled.add(entry)
+        for outclassed in contenders:
+            if outclassed not in self._shortlist:
+                self._retire(self.trials[outclassed.number])
+
+    def _retire(self, trial: Trial) -> None:
+        """Free an outclassed trial's models. Its predictions stay a while, for the honest estimate."""
+        if trial is not self._best[trial.candidate.family]:
+            trial.fits, trial.predictions = (), []
+        self._retired.append(trial)
+        if len(self._retired) > min(_MOST_RETIRED, _RETIRED_BYTES / self.entries[0].prediction.nbytes):
+            self._retired.remove(worst := max(self._retired, key=lambda retired: retired.loss))
+            self._forget(worst)
+
+    def _forget(self, trial: Trial) -> None:
+        self.entries = [entry for entry in self.entries if entry is not trial.entry]
+        self._shortlist = [entry for entry in self._shortlist if entry is not trial.entry]
+        trial.entry, self._stale = None, True
 
     def race(self, trial: Trial) -> float | None:
         """Prune a candidate whose first folds lag well behind its family's best, giving its likely loss."""
@@ -71,29 +91,38 @@ class Standings:
     def fail(self, trial: Trial, error: str) -> None:
         trial.status, trial.error, trial.score = Status.FAILED, error, math.nan
         self.failed.append(trial)
-        if trial.entry in self.entries:
-            self.entries.remove(trial.entry)
-            self._shortlist = [entry for entry in self._shortlist if entry is not trial.entry]
-            self._stale = True
+        self._forget(trial)
 
     def refresh(self, *, patient: bool) -> bool:
-        """Select again if a trial has completed, unless `patient` and the last time was too recent."""
+        """Select again if there is news. If `patient`, spend at most a twentieth of the time on it."""
         started = time.monotonic()
-        too_soon = patient and started < self._refreshed_at + 20 * self._refresh_seconds
+        too_soon = patient and self.has_model and started < self._refreshed_at + 20 * self._refresh_seconds
         if not self._stale or not self._shortlist or too_soon:
             return False
         self._blend, self._stale = self.blender.blend(self._shortlist), False
-        self.score = self.blender.score(self._blend.predict(self.blender.rows))
+        self._unsettled = set(self._blend.weights)
+        prediction, labels = self._blend.predict(self.blender.rows), self.blender.labels
+        self.score = self.blender.score(prediction)
         self._refreshed_at = time.monotonic()
         self._refresh_seconds = self._refreshed_at - started
+        self.blender.scorer.score(labels.y, prediction, labels.weight)
+        self._metric_seconds = time.monotonic() - self._refreshed_at
         return True
 
     def concluding_seconds(self) -> float:
         """A guess, from the last selection: there is one more per part, and then the bootstrap."""
-        return 0.2 + 6 * self._refresh_seconds + 3e-6 * len(self.blender.rows)
+        selections = 6 * self._refresh_seconds * (1 + len(self.entries) / 400)
+        return 0.25 + selections + self._metric_seconds * bootstrap_rounds(len(self.blender.rows))
 
     def members(self) -> list[Trial]:
         return [self.trials[entry.number] for entry in self._blend.weights]
+
+    def awaiting_refit(self) -> list[Trial]:
+        """The members without a model. The best learner is one too, even where a constant beats it."""
+        trials = self.members()
+        if not any(map(self._learns, trials)):
+            trials += [t for e in self._shortlist if self._learns(t := self.trials[e.number])][:1]
+        return [trial for trial in trials if not trial.fits]
 
     def family_weights(self) -> dict[str, float]:
         weights = dict.fromkeys(FAMILIES, 0.0)
@@ -107,9 +136,10 @@ class Standings:
 
     def final_blend(self) -> tuple[Blend, Prediction]:
         """The blend of the candidates that have models, and the cross-fitted predictions that judge it."""
-        usable = self._usable()
-        # Judging only those would be flattering, since it was all the rows that earned them a refit.
-        return self.blender.blend(usable), self.blender.cross_fitted(self.entries)
+        # Candidates that were passed over must be judged too, since all the rows had a say in that.
+        # One that might be a member, but has no model yet, cannot be delivered and must not count.
+        judged = [e for e in self.entries if e not in self._unsettled or self.trials[e.number].fits]
+        return self.blender.blend(self._usable()), self.blender.cross_fitted(judged)
 
     def _usable(self) -> list[Entry]:
         return [entry for entry in self._shortlist if self.trials[entry.number].fits]

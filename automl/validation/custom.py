@@ -94,6 +94,7 @@ class UserMetric(Definition):
         greater = reading.greater_is_better if self.greater_is_better is None else self.greater_is_better
         if greater is None:
             raise _unclear(name)
+        _try_on_target(name, measure, binding)
         notes = []
         if self.greater_is_better is None or len(readings) > 1:
             notes.append(
@@ -149,6 +150,22 @@ class UserMetric(Definition):
         if math.isclose(as_labels, as_certainties, rel_tol=1e-6):
             return on_probabilities
         raise _unclear(name)
+
+
+def _try_on_target(name: str, measure: UserMeasure, binding: Binding) -> None:
+    """Later failures count as rows that it cannot score, so one on the real target must show now."""
+    y = perfect = binding.y
+    if measure.needs == "proba":
+        n_outputs = binding.target.n_outputs
+        perfect = 0.9 * indicators(y, n_outputs) + 0.1 / max(n_outputs, 2)
+    elif measure.needs == "value":
+        perfect = y[:, None]
+    try:
+        measure.call(y, perfect, binding.weight)
+    except Exception as error:
+        raise InputError(
+            f"Metric {name!r} cannot score the target {binding.target.name!r}: {error!r}"
+        ) from error
 
 
 def _unclear(name: str) -> InputError:
