@@ -261,10 +261,10 @@ def test_the_prior_alone_can_be_asked_for():
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
 def test_ctrl_c_or_a_late_error_returns_the_best_so_far(monkeypatch, error):
-    def interrupt(self, trial):
+    def interrupt(*_):
         raise error
 
-    monkeypatch.setattr("automl.search.standings.Standings.race", interrupt)
+    monkeypatch.setattr("automl.search.racing.Race.lost", interrupt)
     with pytest.warns(AutoMLWarning, match="ended early"):
         model = quick(families="linear", max_trials=100).fit(mixed_frame("binary"))
     assert len(model.leaderboard()) < 100

@@ -112,9 +112,7 @@ class Blender:
         return [_Chooser(self.labels, self.scorer, split.train) for split in self.splits]
 
     def score(self, prediction: Prediction) -> float:
-        """The metric on all validated rows, under the decision rule that suits them best."""
-        y, weight = self.labels.y, self.labels.weight
-        return self.scorer.score(y, prediction, weight, self.scorer.tune(y, prediction, weight))
+        return self.scorer.tuned_score(self.labels.y, prediction, self.labels.weight)
 
     def cross_fitted(self, entries: Sequence[Entry]) -> Prediction:
         """For each judged row, the prediction of a blend chosen without it."""

@@ -19,8 +19,8 @@ class Estimate:
     interval: tuple[float, float]
 
 
-def estimate(blender: Blender, prediction: Prediction) -> Estimate:
-    """A label metric's decision rule is cross-fitted too."""
+def estimate(blender: Blender, prediction: Prediction, growth: float = 0.0) -> Estimate:
+    """A label metric's decision rule is cross-fitted too. `growth` extends the interval's better side."""
     labels, scorer = blender.labels.take(blender.judged), blender.scorer
     measure: Callable[..., float] = scorer.score
     perfect = labels.y[:, None] if labels.is_regression else labels.matrix
@@ -41,11 +41,12 @@ def estimate(blender: Blender, prediction: Prediction) -> Estimate:
         units = np.arange(len(units))  # all in one period
     score = score_of(slice(None))
     margin = _margin(score_of, units, blender.seed)
-    low, high = score - margin, score + margin
+    sign = 1 if scorer.greater_is_better else -1
+    worst, best = score - sign * margin, score + sign * (margin + growth)
     limit = measure(labels.y, perfect, labels.weight)
-    if scorer.greater_is_better:
-        return Estimate(score, (low, limit if score <= limit < high else high))
-    return Estimate(score, (limit if low < limit <= score else low, high))
+    if sign * score <= sign * limit < sign * best:
+        best = limit
+    return Estimate(score, (worst, best) if scorer.greater_is_better else (best, worst))
 
 
 def bootstrap_rounds(rows: float) -> int:

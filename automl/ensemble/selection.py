@@ -10,6 +10,7 @@ from automl.validation import Guide
 _STEPS = 24
 _SHORTLIST = 10
 _FULL_SCAN_EVERY = 4
+_MIXES = (0.08, 0.2, 0.45, 0.8)
 
 
 def forward_selection(guide: Guide, projections: Sequence[Floats]) -> Floats:
@@ -30,3 +31,10 @@ def forward_selection(guide: Guide, projections: Sequence[Floats]) -> Floats:
         if step == 1 or loss < best_loss - 1e-6 * abs(loss):
             best_counts, best_loss = counts.copy(), loss
     return best_counts / best_counts.sum()
+
+
+def mixing_gain(guide: Guide, blend: Floats, newcomer: Floats) -> float:
+    """The share of the blend's loss that mixing in some of the newcomer saves. Both are projections."""
+    loss = guide.loss(blend)
+    mixed = min(guide.loss(blend + mix * (newcomer - blend)) for mix in _MIXES)
+    return max(loss - mixed, 0) / (abs(loss) or 1)

@@ -53,7 +53,7 @@ class StackingJob:
 
     def __call__(self, problem: Problem) -> Stacked:
         started, family, folds = time.perf_counter(), FAMILIES[self.family], problem.folds
-        rows = np.concatenate([fold.valid for fold in folds.splits])
+        rows = folds.rows()
         truth = problem.labels.take(rows)
         labels, output = training_target(truth)
         prediction = self.blend[np.searchsorted(folds.validated, rows)]

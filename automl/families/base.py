@@ -116,7 +116,7 @@ class Family(ABC):
     and its probabilities are calibrated out of fold."""
     learns: ClassVar[bool] = True
     """False for a baseline that ignores the features."""
-    copies: ClassVar[float] = 3
+    copies: ClassVar[float] = 4
     """A guess at the memory that training needs, in multiples of the feature matrix."""
 
     @abstractmethod

@@ -42,7 +42,7 @@ class LinearBoost(LightGBM):
     name = "linear_boost"
     takes_missing = False
     takes_categories = False
-    copies = 3
+    copies = 4
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         linear = next(fit_linear(data, "l2", [parameters["ridge"]], _LINEAR_ITERATIONS, watch))

@@ -19,7 +19,9 @@ from automl.search.trial import Status, Trial
 from automl.validation import Decision
 
 
-def conclude(dataset: Dataset, traits: Traits, standings: Standings, stack: StackLevel) -> Result:
+def conclude(
+    dataset: Dataset, traits: Traits, standings: Standings, stack: StackLevel, growth: float
+) -> Result:
     if not standings.has_model:
         raise SearchError(_why_no_model(standings))
     blender, scorer = standings.blender, standings.blender.scorer
@@ -30,7 +32,7 @@ def conclude(dataset: Dataset, traits: Traits, standings: Standings, stack: Stac
         blend, ensemble = stack.blend, replace(stack.base, stacker=winner.stacked.stacker)
         prediction = tuned_on = winner.stacked.prediction
     decision = scorer.tune(blender.labels.y, tuned_on, blender.labels.weight) or Decision()
-    honest = estimate(blender, prediction)
+    honest = estimate(blender, prediction, growth)
     out_of_fold = np.full((dataset.frame_rows, prediction.shape[1]), np.nan, prediction.dtype)
     out_of_fold[dataset.kept_rows[blender.folds.validated[blender.judged]]] = prediction[blender.judged]
     rows = [_trial_row(trial, blend, traits) for trial in standings.trials]

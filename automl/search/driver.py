@@ -11,7 +11,9 @@ from automl.problem import Problem
 from automl.search.budget import Budget
 from automl.search.dispatch import Dispatcher, Order
 from automl.search.evaluation import FoldJob, FoldResult
+from automl.search.growth import GrowthProbe
 from automl.search.planning import Plan, Planner
+from automl.search.racing import Race
 from automl.search.scheduler import Scheduler
 from automl.search.space import Space
 from automl.search.stack_level import StackLevel
@@ -38,11 +40,13 @@ class Search:
         self._planner = Planner(space, traits, max(len(fold.train) for fold in problem.folds.splits))
         self._scheduler = Scheduler(space, self._planner, problem.seed)
         self._dispatcher = Dispatcher(workers, in_order=not budget.timed)
+        self._race = Race(problem)
         self._refitting: set[Trial] = set()
         self._too_few_seconds = _FEWEST_SECONDS
         """Per fold. The scheduler has nothing new that fits in this."""
         self.standings = Standings(problem)
         self.stack = StackLevel(problem, self.standings)
+        self.growth = GrowthProbe(problem, self.standings)
 
     def run(self, on_progress: Callable[[Standings], None]) -> None:
         self._workers.share(self._problem)
@@ -54,6 +58,8 @@ class Search:
                 self._update_ensemble(patient=False)
             late = self._budget.left() < (1 - _STACK_AT) * self._budget.seconds
             if not self.stack.started and self.standings.has_model and (late or self._dispatcher.idle):
+                self._dispatcher.add(self.growth.start(0.7 * self._seconds_left()), urgent=True)
+                self._dispatcher.feed()
                 self._dispatcher.add(self.stack.start(self._seconds_left), urgent=True)
             if self._dispatcher.idle:
                 return
@@ -92,12 +98,8 @@ class Search:
         if len(trials) >= self._budget.trials or self.standings.hopeless or not (plan := self._plan()):
             return False
         trials.append(trial := Trial(len(trials), plan))
-        self._dispatcher.add([self._order(trial, fold) for fold in range(self._heat(trial))])
+        self._dispatcher.add([self._order(trial, fold) for fold in range(self._race.heat(trial))])
         return True
-
-    def _heat(self, trial: Trial) -> int:
-        """The folds that a candidate runs before it must have kept up with its family's best."""
-        return self._n_folds if trial.candidate.name else math.ceil(self._n_folds / 5)
 
     def _order(self, trial: Trial, fold: int | None) -> Order:
         plan = trial.plan
@@ -135,10 +137,14 @@ class Search:
             self.standings.complete(trial)
             self._planner.observe_best(trial.candidate, trial.position)
             self._finish(trial, trial.loss)
-        elif done == self._heat(trial):
-            if (likely_loss := self.standings.race(trial)) is None:
+        elif done == self._race.heat(trial):
+            rest = trial.seconds / done * (self._n_folds - done)
+            share = rest / (self._budget.seconds * self._workers.size)  # zero without a clock
+            rival = self.standings.family_best(trial.candidate.family)
+            if (likely_loss := self._race.lost(trial, self.standings.members(), rival, share)) is None:
                 self._dispatcher.add([self._order(trial, f) for f in range(done, self._n_folds)], urgent=True)
             else:
+                trial.status, trial.predictions = Status.PRUNED, []
                 self._finish(trial, likely_loss)
 
     def _finish(self, trial: Trial, loss: float) -> None:
@@ -158,7 +164,7 @@ class Search:
     def _update_ensemble(self, *, patient: bool) -> None:
         if not self.standings.refresh(patient=patient):
             return
-        self._scheduler.credit = self.standings.family_weights()
+        self._scheduler.members = self.standings.members()
         due = [trial for trial in self.standings.awaiting_refit() if trial not in self._refitting]
         self._refitting.update(due)
         self._dispatcher.add([self._order(trial, None) for trial in due], urgent=True)

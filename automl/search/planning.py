@@ -12,8 +12,8 @@ from automl.search.evaluation import FoldResult
 from automl.search.space import Space
 
 _JOB_OVERHEAD = 0.004
-_WORKER_BYTES = 2**30
-_FEATURE_COPIES = 3
+_WORKER_BYTES = 900 * 2**20
+_FEATURE_COPIES = 4
 _USEFUL_ROWS = 20_000
 _FEWEST_ROWS = 200
 
@@ -106,7 +106,7 @@ class Planner:
     def _rows_in_memory(self, candidate: Candidate) -> int:
         """A worker may hold a few times the table, which is enough for any light family on plain columns."""
         traits, columns = self._traits, self._shape(candidate, self._rows).columns
-        available = max(_WORKER_BYTES, 2.5 * 4 * traits.rows * traits.columns)
+        available = max(_WORKER_BYTES, 2.3 * 4 * traits.rows * traits.columns)
         plain = columns == traits.columns and candidate.recipe["scale"] == "none"
         copies = FAMILIES[candidate.family].copies + (0 if plain else _FEATURE_COPIES)
         return int(available / (4 * copies * (columns + 10 * traits.outputs)))

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from automl.families import FAMILIES
 from automl.search.candidate import Candidate
 from automl.search.planning import Plan, Planner
@@ -12,7 +14,8 @@ from automl.search.trial import Trial
 if TYPE_CHECKING:
     from automl.search.tuning import Tuner
 
-_EXPLORATION = 0.02
+_EXPLORATION = 0.01
+_HEAD_START_SECONDS = 0.5
 
 
 class Scheduler:
@@ -23,19 +26,17 @@ class Scheduler:
         self._seen: set[Hashable] = set()
         self._spent: dict[str, float] = {name: 0.0 for name in space.families if FAMILIES[name].learns}
         self._finished: list[tuple[int, Candidate, float]] = []
-        self.credit: Mapping[str, float] = dict.fromkeys(FAMILIES, 0.0)
-        """Each family's weight in the current ensemble."""
+        self._rng = np.random.default_rng(seed)
+        self.members: Mapping[Trial, float] = {}
+        """The current ensemble's weights."""
 
     def next(self, number: int, seconds: float, *, insist: bool) -> Plan | None:
         """A new candidate that fits in `seconds` a fold, or None if there is none."""
         for candidate in self._portfolio:
             if plan := self._admit(candidate, seconds, insist):
                 return plan
-        # Time goes to each family in proportion to its weight in the ensemble.
-        for family in sorted(
-            self._spent, key=lambda f: (self._spent[f] + 0.1) / (self.credit[f] + _EXPLORATION)
-        ):
-            for candidate in self._tuner(family).proposals(number):
+        for family in sorted(self._spent, key=self._overspend):
+            for candidate in self._tuner(family).proposals(number, self._parent(family)):
                 if plan := self._admit(candidate, seconds, insist):
                     self._spent[family] += plan.seconds
                     return plan
@@ -46,6 +47,16 @@ class Scheduler:
         if not trial.candidate.name:
             self._spent[trial.candidate.family] += seconds - trial.plan.seconds
         self._finished.append((trial.number, trial.candidate, loss))
+
+    def _overspend(self, family: str) -> float:
+        """Time goes to each family in proportion to its weight in the ensemble."""
+        weight = sum(w for trial, w in self.members.items() if trial.candidate.family == family)
+        return (self._spent[family] + _HEAD_START_SECONDS) / (weight + _EXPLORATION)
+
+    def _parent(self, family: str) -> Candidate | None:
+        """One of the family's members, drawn by weight."""
+        kin = {trial: weight for trial, weight in self.members.items() if trial.candidate.family == family}
+        return max(kin, key=lambda trial: kin[trial] / self._rng.exponential()).candidate if kin else None
 
     def _admit(self, candidate: Candidate, seconds: float, insist: bool) -> Plan | None:
         if candidate.key in self._seen:

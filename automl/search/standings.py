@@ -76,17 +76,8 @@ class Standings:
         self._shortlist = [entry for entry in self._shortlist if entry is not trial.entry]
         trial.entry, self._stale = None, True
 
-    def race(self, trial: Trial) -> float | None:
-        """Prune a candidate whose first folds lag well behind its family's best, giving its likely loss."""
-        rival = self._best.get(trial.candidate.family)
-        if rival is None:
-            return None
-        trial.judge(self._problem, len(trial.results))
-        excess, chance = trial.excess_over(rival, self._problem)
-        if excess <= chance:
-            return None
-        trial.status, trial.predictions = Status.PRUNED, []
-        return rival.loss + excess
+    def family_best(self, family: str) -> Trial | None:
+        return self._best.get(family)
 
     def fail(self, trial: Trial, error: str) -> None:
         trial.status, trial.error, trial.score = Status.FAILED, error, math.nan
@@ -114,21 +105,17 @@ class Standings:
         selections = 6 * self._refresh_seconds * (1 + len(self.entries) / 400)
         return 0.25 + selections + self._metric_seconds * bootstrap_rounds(len(self.blender.rows))
 
-    def members(self) -> list[Trial]:
-        return [self.trials[entry.number] for entry in self._blend.weights]
+    def members(self) -> dict[Trial, float]:
+        """The weights in the latest blend, of those members that have not been outclassed since."""
+        weights = self._blend.weights.items()
+        return {self.trials[entry.number]: weight for entry, weight in weights if entry in self._shortlist}
 
     def awaiting_refit(self) -> list[Trial]:
         """The members without a model. The best learner is one too, even where a constant beats it."""
-        trials = self.members()
+        trials = list(self.members())
         if not any(map(self._learns, trials)):
             trials += [t for e in self._shortlist if self._learns(t := self.trials[e.number])][:1]
         return [trial for trial in trials if not trial.fits]
-
-    def family_weights(self) -> dict[str, float]:
-        weights = dict.fromkeys(FAMILIES, 0.0)
-        for entry, weight in self._blend.weights.items():
-            weights[entry.family] += weight
-        return weights
 
     def ensemble(self, blend: Blend) -> Ensemble:
         members = tuple(self.trials[entry.number].member() for entry in blend.weights)

@@ -62,7 +62,7 @@ class Trial:
     def judge(self, problem: Problem, n_folds: int) -> None:
         """Choose the position and calibration that the first `n_folds` folds share."""
         curves = [self.results[fold].curve for fold in range(n_folds)]
-        rows = np.concatenate([fold.valid for fold in problem.folds.splits[:n_folds]])
+        rows = problem.folds.rows(n_folds)
         labels, guide = problem.labels.take(rows), problem.guide(rows)
         calibrates = not labels.is_regression and FAMILIES[self.candidate.family].learns
 
@@ -81,14 +81,6 @@ class Trial:
         self.fits = tuple(path.at(self.position) for path in paths if path)
         self.entry = Entry(self.number, self.candidate.family, not self.candidate.name, prediction)
         return self.entry
-
-    def excess_over(self, rival: "Trial", problem: Problem) -> tuple[float, float]:
-        """How far behind a complete rival it is on the folds judged so far, and what chance could explain."""
-        n_folds = len(self.predictions)
-        rows = np.concatenate([fold.valid for fold in problem.folds.splits[:n_folds]])
-        guide = problem.guide(rows)
-        rival_loss = guide.loss(guide.project(np.concatenate(rival.predictions[:n_folds])))
-        return self.loss - rival_loss, abs(rival_loss) * (0.005 + 0.6 * len(rows) ** -0.5)
 
     def _calibrated(self, prediction: Prediction) -> Prediction:
         return self.calibration.apply(prediction) if self.calibration else prediction

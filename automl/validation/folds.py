@@ -34,8 +34,11 @@ class Folds:
 
     @cached_property
     def _times_validated(self) -> Ints:
-        rows = np.concatenate([fold.valid for fold in self.splits])
-        return np.bincount(rows, minlength=self.structure.n_rows).astype(np.int16)
+        return np.bincount(self.rows(), minlength=self.structure.n_rows).astype(np.int16)
+
+    def rows(self, n_splits: int | None = None) -> Ints:
+        """The validation rows of the first splits, or of all, end to end."""
+        return np.concatenate([fold.valid for fold in self.splits[:n_splits]])
 
     def pool(self, per_fold_predictions: Sequence[Prediction]) -> Prediction:
         """One prediction for each row of `validated`, averaged where several splits validate it."""

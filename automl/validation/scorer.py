@@ -55,6 +55,10 @@ class Scorer:
             values = self.objective.to_user_scale(prediction.astype(np.float64, copy=False))
         return self._measure(self.objective.to_user_scale(y), values, weight)
 
+    def tuned_score(self, y: Array, prediction: Prediction, weight: Floats | None) -> float:
+        """The score under the decision rule that suits these rows best."""
+        return self.score(y, prediction, weight, self.tune(y, prediction, weight))
+
     def score_labels(self, y: Array, labels: Ints, weight: Floats | None) -> float:
         """A label metric's score of class codes that are already decided."""
         return self._measure(y, labels, weight)

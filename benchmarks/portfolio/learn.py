@@ -16,7 +16,9 @@ from benchmarks.portfolio.replay import FIRST, Replay
 
 KINDS = ({"min_outputs": 2}, {"max_rows": 3000}, {})
 """A table is of the first kind that it suits."""
-_OTHER_KINDS_WEIGHT = 0.15
+_OTHER_KINDS_WEIGHT = 0.25
+# Added to every cost, so that a trifling gain does not go first merely for being quick.
+_FIXED_SECONDS = 5
 _CPU_SECONDS = (10, 25, 100)
 _HEADER = "# Written by `python -m benchmarks.portfolio.learn`. The first order that suits a table is used.\n"
 
@@ -34,7 +36,7 @@ def learn_order(replays: Sequence[Replay], kind: dict[str, int]) -> list[str]:
     def worth(name: str) -> float:
         having = [(weight, r) for weight, r in zip(weights, replays, strict=True) if name in r.records]
         gain = sum(weight * (np.sqrt(r.gains(order)[name] + 0.005) - np.sqrt(0.005)) for weight, r in having)
-        return gain / sum(weight * (r.records[name].seconds + 1) for weight, r in having)
+        return gain / sum(weight * (r.records[name].seconds + _FIXED_SECONDS) for weight, r in having)
 
     while left:
         order.append(max(left, key=worth))

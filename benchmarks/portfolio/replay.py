@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from automl.ensemble.blending import Blender
-from automl.ensemble.selection import forward_selection
+from automl.ensemble.selection import forward_selection, mixing_gain
 from benchmarks.portfolio.library import Library
 
 FIRST = "quick_lightgbm"
-_MIXES = (0.1, 0.25, 0.5, 0.8)
 
 
 class Replay:
@@ -25,12 +24,10 @@ class Replay:
         }
         self._gains: dict[frozenset[str], dict[str, float]] = {}
 
-    def _loss(self, projection: np.ndarray) -> float:
-        return self._guide.loss(projection) ** (0.5 if self.traits.is_regression else 1)
-
     def loss(self, names: Iterable[str]) -> float:
         entries = [self.records[name].entry for name in names if name in self.records]
-        return self._loss(self._guide.project(self.blender.cross_fitted(entries)))
+        loss = self._guide.loss(self._guide.project(self.blender.cross_fitted(entries)))
+        return loss**0.5 if self.traits.is_regression else loss
 
     def within(self, names: Sequence[str], seconds: float) -> list[str]:
         """The start of an order that fits in this much CPU time."""
@@ -44,9 +41,9 @@ class Replay:
         if key not in self._gains:
             members = [self._projections[name] for name in sorted(key)]
             blend = np.average(members, axis=0, weights=forward_selection(self._guide, members))
-            loss = self._loss(blend)
+            # A gain in squared error is twice the gain in its root.
+            unit = 0.5 if self.traits.is_regression else 1
             self._gains[key] = {
-                name: max(1 - min(self._loss(blend + mix * (other - blend)) for mix in _MIXES) / loss, 0)
-                for name, other in self._projections.items()
+                n: unit * mixing_gain(self._guide, blend, p) for n, p in self._projections.items()
             }
         return self._gains[key]
