@@ -3,7 +3,9 @@
 import traceback
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from threadpoolctl import threadpool_limits
 
@@ -13,13 +15,13 @@ from automl.features import Traits
 from automl.labels import Labels
 from automl.predictor.result import Result
 from automl.problem import Problem
-from automl.report.progress import Progress
 from automl.search.budget import Budget
 from automl.search.conclusion import conclude
 from automl.search.driver import Search
 from automl.search.planning import automatic_folds
 from automl.search.relevance import narrowed
 from automl.search.space import Space
+from automl.search.standings import Standings
 from automl.validation import MetricRequest, Scorer, make_folds
 from automl.workers import start_workers
 
@@ -41,7 +43,13 @@ class Request:
     n_jobs: int | None = None
 
 
-def run(request: Request, dataset: Dataset, progress: Progress) -> Result:
+class Observer(Protocol):
+    def announce(self, *messages: str) -> None: ...
+
+    def watching(self, budget: Budget, metric: str) -> AbstractContextManager[Callable[[Standings], None]]: ...
+
+
+def run(request: Request, dataset: Dataset, progress: Observer) -> Result:
     scorer = bind_metric(request, dataset)
     progress.announce(*scorer.notes)
     # The workers have every core, so the driver keeps to one thread.
