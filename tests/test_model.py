@@ -264,7 +264,7 @@ def test_ctrl_c_or_a_late_error_returns_the_best_so_far(monkeypatch, error):
     def interrupt(*_):
         raise error
 
-    monkeypatch.setattr("automl.search.racing.Race.lost", interrupt)
+    monkeypatch.setattr("automl.search.racing.Race.likely_loss", interrupt)
     with pytest.warns(AutoMLWarning, match="ended early"):
         model = quick(families="linear", max_trials=100).fit(mixed_frame("binary"))
     assert len(model.leaderboard()) < 100

@@ -45,7 +45,7 @@ class Scaling(Step):
         if recipe["scale"] in ("none", "quantile"):
             return None
         centre, width = (v.astype(np.float32) for v in _centre_and_width(table.numbers, recipe["scale"]))
-        width = np.where(width > 0, width, np.maximum(np.abs(centre), 1))
+        width[width == 0] = np.inf  # nothing was learned about a constant column, so it stays zero
         return cls(centre, width, recipe["scale"] == "squashed").applied_to(table)
 
     def transform(self, table: Table) -> Table:

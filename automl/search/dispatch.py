@@ -2,9 +2,9 @@
 
 import itertools
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 
 from automl.workers import Outcome, Workers
 from automl.workers.base import Job
@@ -13,6 +13,12 @@ from automl.workers.base import Job
 _QUEUED_SECONDS = 0.3
 _MOST_JOBS_PER_WORKER = 8
 _LONG_SECONDS = 8.0
+
+
+class Priority(IntEnum):
+    ENSEMBLE = 0
+    STARTED_TRIAL = 1
+    NEW_TRIAL = 2
 
 
 @dataclass
@@ -31,22 +37,20 @@ class Dispatcher:
         """With `in_order`, outcomes are handled in submission order, so timing decides nothing."""
         self._workers, self._in_order = workers, in_order
         self._tickets = itertools.count()
-        self._waiting: deque[Order] = deque()
+        self._waiting: list[tuple[Priority, Order]] = []
         self._submitted: dict[int, Order] = {}
         self._arrived: dict[int, Outcome] = {}
 
-    def add(self, orders: list[Order], *, urgent: bool = False) -> None:
-        if urgent:
-            self._waiting.extendleft(reversed(orders))
-        else:
-            self._waiting.extend(orders)
+    def add(self, orders: list[Order], priority: Priority) -> None:
+        self._waiting += [(priority, order) for order in orders]
+        self._waiting.sort(key=lambda item: item[0])
 
     def feed(self) -> bool:
         """Submit what there is room for. True if there is room for more."""
         while self._has_room():
             if not self._waiting:
                 return True
-            order = self._waiting.popleft()
+            _, order = self._waiting.pop(0)
             if order.wanted():
                 order.submitted = time.monotonic()
                 self._submitted[ticket := next(self._tickets)] = order
@@ -60,10 +64,10 @@ class Dispatcher:
     def backlog(self) -> float:
         """Expected seconds until a worker could start on a new order."""
         now, size = time.monotonic(), self._workers.size
-        if len(self._submitted) < size:
+        orders = [*self._submitted.values(), *(order for _, order in self._waiting)]
+        if len(orders) < size:
             return 0.0
-        orders = list(self._submitted.values())
-        running = sum(max(order.seconds - (now - order.submitted), 0) for order in orders[:size])
+        running = sum(max(o.seconds - (now - o.submitted if o.submitted else 0), 0) for o in orders[:size])
         return (running + sum(order.seconds for order in orders[size:])) / size
 
     def handle_next(self, timeout: float) -> None:

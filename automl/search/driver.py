@@ -9,7 +9,7 @@ from functools import partial
 from automl.features import Traits
 from automl.problem import Problem
 from automl.search.budget import Budget
-from automl.search.dispatch import Dispatcher, Order
+from automl.search.dispatch import Dispatcher, Order, Priority
 from automl.search.evaluation import FoldJob, FoldResult
 from automl.search.growth import GrowthProbe
 from automl.search.planning import Plan, Planner
@@ -26,7 +26,8 @@ _POLL_SECONDS = 0.2
 _CANDIDATE_SHARE = 0.2
 _FEWEST_SECONDS = 0.02
 _REFIT_COST = 1.3
-_STACK_AT = 0.85
+_PROBE_AT = 0.65
+_STACK_AT = 0.8
 # How long past the budget to wait for the first model, rather than return none.
 _GRACE_SECONDS = 30.0
 
@@ -56,11 +57,10 @@ class Search:
                 pass
             if self._dispatcher.idle:
                 self._update_ensemble(patient=False)
-            late = self._budget.left() < (1 - _STACK_AT) * self._budget.seconds
-            if not self.stack.started and self.standings.has_model and (late or self._dispatcher.idle):
-                self._dispatcher.add(self.growth.start(0.7 * self._seconds_left()), urgent=True)
-                self._dispatcher.feed()
-                self._dispatcher.add(self.stack.start(self._seconds_left), urgent=True)
+            if not self.growth.started and self._reached(_PROBE_AT):
+                self._dispatcher.add(self.growth.start(self._spare_seconds()), Priority.ENSEMBLE)
+            if not self.stack.started and self._reached(_STACK_AT):
+                self._dispatcher.add(self.stack.start(self._spare_seconds()), Priority.ENSEMBLE)
             if self._dispatcher.idle:
                 return
             self._dispatcher.feed()
@@ -70,6 +70,14 @@ class Search:
     def _seconds_left(self) -> float:
         """Until the search must stop for the ensemble to be finished in time."""
         return self._budget.left() - self._workers.closing_seconds - self.standings.concluding_seconds()
+
+    def _spare_seconds(self) -> float:
+        return 0.7 * (self._seconds_left() - self.standings.concluding_seconds())
+
+    def _reached(self, share: float) -> bool:
+        """Whether there is a model, and this share of the budget is spent or the trials have run out."""
+        spent = self._budget.elapsed() > share * self._budget.seconds
+        return (spent or self._dispatcher.idle) and self.standings.has_model
 
     def _allowances(self) -> list[float]:
         """Seconds per fold: a fair share, and failing that all that can still finish."""
@@ -98,12 +106,16 @@ class Search:
         if len(trials) >= self._budget.trials or self.standings.hopeless or not (plan := self._plan()):
             return False
         trials.append(trial := Trial(len(trials), plan))
-        self._dispatcher.add([self._order(trial, fold) for fold in range(self._race.heat(trial))])
+        self._dispatcher.add(
+            [self._order(trial, fold) for fold in range(self._race.first_folds(trial))], Priority.NEW_TRIAL
+        )
         return True
 
     def _order(self, trial: Trial, fold: int | None) -> Order:
         plan = trial.plan
-        seconds = plan.seconds
+        limit = seconds = plan.seconds
+        if trial.results and self._budget.timed:
+            seconds = trial.seconds / len(trial.results)
         if fold is None:
             trained = sum(min(len(split.train), plan.rows) for split in self._problem.folds.splits)
             seconds = trial.seconds / trained * (plan.rows if plan.sampled else len(self._problem.table))
@@ -113,7 +125,7 @@ class Search:
             deadline = (
                 time.time() + max(self._seconds_left() - 0.1, 0) if self.standings.has_model else math.inf
             )
-            job = replace(job, seconds=1.6 * seconds + 0.5, deadline=deadline)
+            job = replace(job, seconds=1.6 * limit + 0.5, deadline=deadline)
         on_outcome = partial(self._on_refit, trial) if fold is None else partial(self._on_fold, trial, fold)
         return Order(job, seconds, on_outcome, lambda: trial.status is not Status.FAILED)
 
@@ -129,23 +141,27 @@ class Search:
         trial.seconds += result.feature_seconds + result.training_seconds
         if self._budget.timed:
             self._planner.observe(trial.plan, result)
-        self._advance(trial)
-
-    def _advance(self, trial: Trial) -> None:
-        done = len(trial.results)
-        if done == self._n_folds:
+        if len(trial.results) == self._n_folds:
             self.standings.complete(trial)
             self._planner.observe_best(trial.candidate, trial.position)
             self._finish(trial, trial.loss)
-        elif done == self._race.heat(trial):
-            rest = trial.seconds / done * (self._n_folds - done)
-            share = rest / (self._budget.seconds * self._workers.size)  # zero without a clock
-            rival = self.standings.family_best(trial.candidate.family)
-            if (likely_loss := self._race.lost(trial, self.standings.members(), rival, share)) is None:
-                self._dispatcher.add([self._order(trial, f) for f in range(done, self._n_folds)], urgent=True)
-            else:
-                trial.status, trial.predictions = Status.PRUNED, []
-                self._finish(trial, likely_loss)
+        elif self._race.ends_heat(trial, fold):
+            self._after_heat(trial)
+
+    def _after_heat(self, trial: Trial) -> None:
+        rest = range(self._race.first_folds(trial), self._n_folds)
+        size, fold_seconds = self._workers.size, trial.seconds / len(trial.results)
+        share = fold_seconds * len(rest) / (self._budget.seconds * size)  # zero without a clock
+        finish = self._dispatcher.backlog() + 0.8 * fold_seconds * math.ceil(len(rest) / size)
+        rival = self.standings.family_best(trial.candidate.family)
+        if rest and finish > self._seconds_left() and self.standings.has_model:
+            self._finish(trial, math.inf)  # others have taken the time that it was counting on
+        elif self._race.passes(trial, rival, share):
+            self._dispatcher.add([self._order(trial, fold) for fold in rest], Priority.STARTED_TRIAL)
+        else:
+            loss = self._race.likely_loss(trial, rival or next(iter(self.standings.members()), None))
+            trial.status, trial.predictions = Status.PRUNED, []
+            self._finish(trial, loss)
 
     def _finish(self, trial: Trial, loss: float) -> None:
         seconds = trial.seconds if self._budget.timed else trial.plan.seconds * len(trial.results)
@@ -167,4 +183,4 @@ class Search:
         self._scheduler.members = self.standings.members()
         due = [trial for trial in self.standings.awaiting_refit() if trial not in self._refitting]
         self._refitting.update(due)
-        self._dispatcher.add([self._order(trial, None) for trial in due], urgent=True)
+        self._dispatcher.add([self._order(trial, None) for trial in due], Priority.ENSEMBLE)

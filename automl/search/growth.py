@@ -27,11 +27,13 @@ _FEWEST_TRAINING_ROWS = 200
 class GrowthProbe:
     def __init__(self, problem: Problem, standings: Standings) -> None:
         self._problem, self._standings = problem, standings
+        self.started = False
         self.gain = 0.0
         """In the metric's unit, and never negative."""
 
     def start(self, seconds: float) -> list[Order]:
         """Fit the heaviest member again on half the rows, on as many folds as fit in `seconds`."""
+        self.started = True
         members, splits = self._standings.members(), self._problem.folds.splits
         member = max(members, key=members.__getitem__, default=None)
         if member is None or member.plan.sampled or len(splits[0].train) < _FEWEST_TRAINING_ROWS:

@@ -1,12 +1,12 @@
 """Stops a candidate after its first folds, its heat, if the rest would not pay."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
 from automl.arrays import Floats
-from automl.ensemble.selection import mixing_gain
+from automl.ensemble.selection import forward_selection, mixing_gain
+from automl.families import FAMILIES
 from automl.problem import Problem
 from automl.search.trial import Trial
 
@@ -30,28 +30,51 @@ class Race:
         self._heat = telling if self._by_blend else math.ceil(len(splits) / 5)
         rows = problem.folds.rows(self._heat)
         self._guide, self._chance = problem.guide(rows), 0.005 + 0.6 * len(rows) ** -0.5
+        self._members: list[Floats] = []
+        self._blend: Floats | None = None
+        """Of the candidates that passed, on the heat's rows."""
 
-    def heat(self, trial: Trial) -> int:
-        """How many folds it runs before it is judged."""
-        exempt = trial.number == 0 or (trial.candidate.name and not self._by_blend)
-        return len(self._problem.folds.splits) if exempt else self._heat
+    def first_folds(self, trial: Trial) -> int:
+        """How many folds it may start with."""
+        return len(self._problem.folds.splits) if self._exempt(trial) else self._heat
 
-    def lost(
-        self, trial: Trial, members: Mapping[Trial, float], rival: Trial | None, budget_share: float
-    ) -> float | None:
-        """If it is not worth `budget_share` to finish, the loss that it would likely have reached."""
-        reference = max(members, key=members.__getitem__, default=None) if self._by_blend else rival
-        if reference is None:
-            return None
+    def ends_heat(self, trial: Trial, fold: int) -> bool:
+        """Whether this fold's result was the last that the heat needed, with more folds to come."""
+        if fold >= self._heat or len(trial.results) == len(self._problem.folds.splits):
+            return False
+        return all(index in trial.results for index in range(self._heat))
+
+    def passes(self, trial: Trial, rival: Trial | None, budget_share: float) -> bool:
+        """Whether it is worth `budget_share` to finish. `rival` is its family's best complete trial."""
+        if self._exempt(trial) and not self._by_blend:
+            return True
         trial.judge(self._problem, self._heat)
-        excess = trial.loss - (reference_loss := self._guide.loss(self._projection(reference)))
-        if self._by_blend:
-            blend = np.average([self._projection(m) for m in members], axis=0, weights=list(members.values()))
-            gain = mixing_gain(self._guide, blend, self._projection(trial))
-            keeps_up = gain > _LEAST_GAIN + _GAIN_PER_BUDGET * budget_share
-        else:
-            keeps_up = excess <= self._chance * abs(reference_loss)
-        return None if keeps_up else reference.loss + excess
+        if not self._by_blend:
+            return rival is None or trial.loss <= (loss := self._loss(rival)) + self._chance * abs(loss)
+        newcomer = self._projection(trial)
+        if self._blend is not None and not self._exempt(trial):
+            gain = mixing_gain(self._guide, self._blend, newcomer)
+            if gain <= _LEAST_GAIN + _GAIN_PER_BUDGET * budget_share:
+                return False
+        # The bar rises at once, without waiting for its other folds.
+        contenders = [*self._members, newcomer]
+        weights = forward_selection(self._guide, contenders)
+        self._blend = np.average(contenders, axis=0, weights=weights)
+        self._members = [member for member, weight in zip(contenders, weights, strict=True) if weight]
+        return True
+
+    def likely_loss(self, trial: Trial, reference: Trial | None) -> float:
+        """What it would have scored on all folds, going by a complete trial's record on the same heat."""
+        return trial.loss + (reference.loss - self._loss(reference) if reference else 0)
+
+    def _exempt(self, trial: Trial) -> bool:
+        """The first trial must give a model soon, and the baseline is always wanted."""
+        candidate = trial.candidate
+        in_portfolio = bool(candidate.name) and not self._by_blend
+        return trial.number == 0 or in_portfolio or not FAMILIES[candidate.family].learns
 
     def _projection(self, trial: Trial) -> Floats:
         return self._guide.project(np.concatenate(trial.predictions[: self._heat]))
+
+    def _loss(self, trial: Trial) -> float:
+        return self._guide.loss(self._projection(trial))

@@ -2,10 +2,10 @@
 
 import traceback
 import warnings
-from dataclasses import dataclass
-from typing import Any, Protocol
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
@@ -46,7 +46,9 @@ class Request:
 class Observer(Protocol):
     def announce(self, *messages: str) -> None: ...
 
-    def watching(self, budget: Budget, metric: str) -> AbstractContextManager[Callable[[Standings], None]]: ...
+    def watching(
+        self, budget: Budget, metric: str
+    ) -> AbstractContextManager[Callable[[Standings], None]]: ...
 
 
 def run(request: Request, dataset: Dataset, progress: Observer) -> Result:

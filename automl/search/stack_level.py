@@ -1,6 +1,5 @@
 """Tries the stackers on the blend late in the search, while other trials go on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -33,7 +32,7 @@ class StackLevel:
         self.base: Ensemble | None = None
         """The blend as it stood when stacking began, with its models."""
 
-    def start(self, seconds_left: Callable[[], float]) -> list[Order]:
+    def start(self, seconds: float) -> list[Order]:
         self.started = True
         problem, trials = self._problem, self._standings.trials
         n_members = len(self._standings.members())
@@ -42,7 +41,7 @@ class StackLevel:
         for spec in built_in("stackers")["stacker"]:
             parameters = spaces[spec["family"]].candidate(spec.get("parameters", {}), {}).parameters
             cost = stacking_cost(problem, spec["family"], parameters, n_members)
-            if cost < 0.7 * (seconds_left() - self._standings.concluding_seconds()):
+            if cost < seconds:
                 affordable.append((StackAttempt(spec["family"], parameters), cost))
         if not affordable or n_members < 2 or not can_stack(problem):
             return []
