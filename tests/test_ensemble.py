@@ -13,6 +13,7 @@ from automl.ensemble.stacking import StackingJob, clearly_wins
 from automl.labels import Labels
 from automl.search.space import load_space
 from automl.validation import Objective
+from automl.validation.guide import MetricLoss
 
 from tables import posed
 
@@ -45,6 +46,15 @@ def test_selection_finds_the_mix_and_ignores_a_twin():
     guide = blender_for(0.75 * a + 0.25 * b)[0].guide(np.arange(500))
     weights = forward_selection(guide, [guide.project(p[:, None]) for p in (a, b, a)])
     assert weights.tolist() == [0.75, 0.25, 0]
+
+
+def test_selection_calls_a_slow_loss_about_as_often_as_allowed():
+    rng = np.random.default_rng(0)
+    calls = []
+    guide = MetricLoss(lambda errors: calls.append(1) or float(np.mean(errors**2)))
+    weights = forward_selection(guide, list(rng.normal(size=(20, 100))), evaluations=80)
+    assert 80 <= len(calls) <= 85
+    assert np.count_nonzero(weights) >= 5
 
 
 def test_sample_weights_decide_the_blend():

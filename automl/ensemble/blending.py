@@ -1,5 +1,7 @@
 """Chooses a weighted average of candidates, and predicts rows that had no say in the choice."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,6 +59,13 @@ class _Chooser:
     def _loss(self, prediction: Prediction) -> float:
         return self._guide.loss(self._guide.project(prediction))
 
+    def loss_seconds(self, entry: Entry) -> float:
+        """Processor time, which busy workers do not inflate."""
+        projection = self._guide.project(entry.prediction[self._rows])
+        started = time.thread_time()
+        self._guide.loss(projection)
+        return time.thread_time() - started
+
     def shortlist(self, entries: Sequence[Entry]) -> list[Entry]:
         """The portfolio, which is diverse by design, and each family's best tuned candidates."""
         for entry in entries:
@@ -70,11 +79,10 @@ class _Chooser:
                 kept.append(entry)
         return kept
 
-    def blend(self, entries: Sequence[Entry]) -> Blend:
+    def blend(self, entries: Sequence[Entry], evaluations: float) -> Blend:
         entries = self.shortlist(entries)
-        weights = forward_selection(
-            self._guide, [self._guide.project(e.prediction[self._rows]) for e in entries]
-        )
+        projections = [self._guide.project(entry.prediction[self._rows]) for entry in entries]
+        weights = forward_selection(self._guide, projections, evaluations)
         plain = Blend(
             {entry: float(weight) for entry, weight in zip(entries, weights, strict=True) if weight}
         )
@@ -92,8 +100,17 @@ class Blender:
         self.scorer, self.folds, self.seed = scorer, folds, seed
         self.rows = np.arange(len(self.labels))
         self._all_rows = _Chooser(self.labels, scorer, self.rows)
-        self.shortlist = self._all_rows.shortlist
-        self.blend = self._all_rows.blend
+        self.evaluations = math.inf
+        """How often one selection may compute the loss."""
+
+    def shortlist(self, entries: Sequence[Entry]) -> list[Entry]:
+        return self._all_rows.shortlist(entries)
+
+    def blend(self, entries: Sequence[Entry]) -> Blend:
+        return self._all_rows.blend(entries, self.evaluations)
+
+    def loss_seconds(self, entry: Entry) -> float:
+        return self._all_rows.loss_seconds(entry)
 
     @cached_property
     def splits(self) -> list[Fold]:
@@ -121,5 +138,5 @@ class Blender:
         else:
             prediction = np.empty_like(entries[0].prediction)
         for split, chooser in zip(self.splits, self._choosers, strict=True):
-            prediction[split.valid] = chooser.blend(entries).predict(split.valid)
+            prediction[split.valid] = chooser.blend(entries, self.evaluations).predict(split.valid)
         return prediction

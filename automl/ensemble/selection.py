@@ -1,5 +1,6 @@
 """Forward selection with replacement."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,16 +14,27 @@ _FULL_SCAN_EVERY = 4
 _MIXES = (0.08, 0.2, 0.45, 0.8)
 
 
-def forward_selection(guide: Guide, projections: Sequence[Floats]) -> Floats:
-    """A weight per candidate, from `guide.project` of its predictions. Ties go to those already chosen."""
+def forward_selection(guide: Guide, projections: Sequence[Floats], evaluations: float = math.inf) -> Floats:
+    """A weight per candidate, from `guide.project` of its predictions. Ties go to those already chosen.
+
+    Where the loss is slow to compute, `evaluations` roughly bounds the calls to it.
+    """
+    if len(projections) == 1:
+        return np.ones(1)
     counts = np.zeros(len(projections))
     best_counts, best_loss = counts, np.inf
     total = np.zeros_like(projections[0])
     tried = np.arange(len(projections))
     for step in range(1, _STEPS + 1):
         # What helps changes slowly once the blend has formed, so most steps try only a shortlist.
-        if step <= 3 or step % _FULL_SCAN_EVERY == 0:
+        ample = evaluations > len(projections) + _SHORTLIST * (_STEPS - step)
+        if step <= 2 or (ample and (step == 3 or step % _FULL_SCAN_EVERY == 0)):
             tried = np.arange(len(projections))
+        elif evaluations <= 0:
+            break
+        elif not ample:
+            tried = tried[: _SHORTLIST // 2]
+        evaluations -= len(tried)
         losses = np.array([guide.loss((total + projections[index]) * (1 / step)) for index in tried.tolist()])
         order = np.lexsort((counts[tried] == 0, losses))
         loss, tried = losses[order[0]], tried[order[:_SHORTLIST]]

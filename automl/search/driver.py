@@ -45,7 +45,7 @@ class Search:
         self._refitting: set[Trial] = set()
         self._too_few_seconds = _FEWEST_SECONDS
         """Per fold. The scheduler has nothing new that fits in this."""
-        self.standings = Standings(problem)
+        self.standings = Standings(problem, budget.seconds)
         self.stack = StackLevel(problem, self.standings)
         self.growth = GrowthProbe(problem, self.standings)
 

@@ -16,6 +16,7 @@ _LONGEST_HEAT = 0.4
 # The share of the loss that the whole budget is expected to buy: a candidate must keep that pace.
 _GAIN_PER_BUDGET = 0.01
 _LEAST_GAIN = 1e-4
+_EVALUATIONS = 70
 
 
 class Race:
@@ -58,7 +59,7 @@ class Race:
                 return False
         # The bar rises at once, without waiting for its other folds.
         contenders = [*self._members, newcomer]
-        weights = forward_selection(self._guide, contenders)
+        weights = forward_selection(self._guide, contenders, _EVALUATIONS)
         self._blend = np.average(contenders, axis=0, weights=weights)
         self._members = [member for member, weight in zip(contenders, weights, strict=True) if weight]
         return True

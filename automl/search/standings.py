@@ -12,13 +12,15 @@ from automl.problem import Problem
 from automl.search.trial import Status, Trial
 
 _FAILURES_TO_GIVE_UP = 20
+# Of the budget, for one selection. It binds where a user's metric is slow.
+_SELECTION_SHARE = 0.008
 _MOST_RETIRED = 300
 _RETIRED_BYTES = 300 * 2**20
 
 
 class Standings:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, budget_seconds: float) -> None:
+        self._problem, self._budget_seconds = problem, budget_seconds
         self.blender = Blender(problem.labels, problem.scorer, problem.folds, problem.seed)
         self.trials: list[Trial] = []
         self.entries: list[Entry] = []
@@ -29,6 +31,7 @@ class Standings:
         self._shortlist: list[Entry] = []
         self._blend = Blend({})
         self._stale = False
+        self._selected_from = 1
         self._unsettled: set[Entry] = set()
         """In the current blend, or newer than it."""
         self._retired: list[Trial] = []
@@ -90,7 +93,10 @@ class Standings:
         too_soon = patient and self.has_model and started < self._refreshed_at + 20 * self._refresh_seconds
         if not self._stale or not self._shortlist or too_soon:
             return False
+        loss_seconds = max(self.blender.loss_seconds(self._shortlist[0]), 1e-6)
+        self.blender.evaluations = _SELECTION_SHARE * self._budget_seconds / loss_seconds
         self._blend, self._stale = self.blender.blend(self._shortlist), False
+        self._selected_from = len(self._shortlist)
         self._unsettled = set(self._blend.weights)
         prediction, labels = self._blend.predict(self.blender.rows), self.blender.labels
         self.score = self.blender.score(prediction)
@@ -102,7 +108,8 @@ class Standings:
 
     def concluding_seconds(self) -> float:
         """A guess, from the last selection: there is one more per part, and then the bootstrap."""
-        selections = 6 * self._refresh_seconds * (1 + len(self.entries) / 400)
+        growth = max(len(self._shortlist) / self._selected_from, 1) + len(self.entries) / 400
+        selections = 6 * self._refresh_seconds * growth
         return 0.25 + selections + self._metric_seconds * bootstrap_rounds(len(self.blender.rows))
 
     def members(self) -> dict[Trial, float]:
