@@ -135,20 +135,20 @@ def test_forest_arrays_predict_as_scikit_learn_does():
 
 
 @pytest.mark.parametrize(
-    ("penalty", "task", "reference"),
+    ("penalty", "strength", "task", "reference"),
     [
-        ("l2", Task.REGRESSION, Ridge(30)),
-        ("l1", Task.REGRESSION, Lasso(30 / 300)),
-        ("l2", Task.BINARY, LogisticRegression(C=1 / 30)),
+        ("l2", 30, Task.REGRESSION, Ridge(30)),
+        ("l1", 30, Task.REGRESSION, Lasso(30 / 300)),
+        ("l2", 1, Task.BINARY, LogisticRegression(tol=1e-8)),
     ],
 )
-def test_linear_models_match_scikit_learn(penalty, task, reference):
+def test_linear_models_match_scikit_learn(penalty, strength, task, reference):
     rng = np.random.default_rng(0)
     x = (rng.normal(size=(300, 4)) * [1, 2, 0.5, 1] + 1).astype(np.float32)
     y = x @ [1, -1, 0, 0] + rng.normal(size=300)
     y, loss = (y, "squared") if task is Task.REGRESSION else ((y > 0).astype(int), "log_loss")
     data = TrainingSet(x, Labels(y, None, task, 1, Objective(loss)), 0)
-    (model,) = fit_linear(data, penalty, [30], 200, RefitWatch(x, np.inf, 0))
+    (model,) = fit_linear(data, penalty, [strength], 200, RefitWatch(x, np.inf, 0))
     np.testing.assert_allclose(model.coefficients.ravel(), reference.fit(x, y).coef_.ravel(), atol=5e-3)
 
 

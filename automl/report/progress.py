@@ -47,7 +47,7 @@ class Progress:
             for trial in standings.failed[failures_shown:]:
                 self.announce(f"Trial {trial.name} failed: {trial.error.splitlines()[0]}")
             failures_shown = len(standings.failed)
-            if budget.elapsed() < due or (not live and math.isnan(standings.score)):
+            if budget.elapsed() < due or not (live or _has_score(standings)):
                 return
             due = budget.elapsed() + pause
             if live:
@@ -59,10 +59,14 @@ class Progress:
             yield show
 
 
+def _has_score(standings: Standings) -> bool:
+    return standings.has_model and not math.isnan(standings.score)
+
+
 def _line(budget: Budget, standings: Standings, metric: str) -> str:
     seconds, word = (max(budget.left(), 0), "left") if budget.timed else (budget.elapsed(), "elapsed")
     failed = f" ({len(standings.failed)} failed)" if standings.failed else ""
-    best = "no model yet" if math.isnan(standings.score) else f"best {metric} {standings.score:.5g}"
+    best = f"best {metric} {standings.score:.5g}" if _has_score(standings) else "no model yet"
     return f"{timedelta(seconds=round(seconds))} {word} | trials: {len(standings.trials)}{failed} | {best}"
 
 
