@@ -19,7 +19,7 @@ from automl.predictor.output import Calibration
 from automl.validation import Fold, Folds, Scorer
 from automl.validation.structure import RowStructure
 
-TUNED_PER_FAMILY = 4
+_TUNED_PER_FAMILY = 4
 _PARTS = 5
 _MOST_ROWS = 100_000
 
@@ -56,9 +56,6 @@ class _Chooser:
         self._guide = scorer.guide(self._labels.y, self._labels.weight)
         self._losses: WeakKeyDictionary[Entry, float] = WeakKeyDictionary()
 
-    def _loss(self, prediction: Prediction) -> float:
-        return self._guide.loss(self._guide.project(prediction))
-
     def loss_seconds(self, entry: Entry) -> float:
         """Processor time, which busy workers do not inflate."""
         projection = self._guide.project(entry.prediction[self._rows])
@@ -70,12 +67,12 @@ class _Chooser:
         """The portfolio, which is diverse by design, and each family's best tuned candidates."""
         for entry in entries:
             if entry not in self._losses:
-                self._losses[entry] = self._loss(entry.prediction[self._rows])
+                self._losses[entry] = self._guide.loss_of(entry.prediction[self._rows])
         taken: Counter[str] = Counter()
         kept = []
         for entry in sorted(entries, key=self._losses.__getitem__):
             taken[entry.family] += entry.tuned
-            if not entry.tuned or taken[entry.family] <= TUNED_PER_FAMILY:
+            if not entry.tuned or taken[entry.family] <= _TUNED_PER_FAMILY:
                 kept.append(entry)
         return kept
 
@@ -90,7 +87,7 @@ class _Chooser:
             return plain
         prediction = plain.predict(self._rows)
         calibration = fit_calibration(self._labels, prediction)
-        helps = self._loss(calibration.apply(prediction)) < self._loss(prediction)
+        helps = self._guide.loss_of(calibration.apply(prediction)) < self._guide.loss_of(prediction)
         return Blend(plain.weights, calibration) if helps else plain
 
 

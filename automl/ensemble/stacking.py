@@ -80,7 +80,7 @@ class StackingJob:
         curves = [curve(train, valid) for train, valid in nested]
         judged = np.concatenate([valid for _, valid in nested])
         guide = problem.guide(rows[judged])
-        position = best_position(curves, lambda stacked: guide.loss(guide.project(stacked)))
+        position = best_position(curves, guide.loss_of)
         prediction[judged] = np.concatenate([curve.at(position) for curve in curves])
         watch = RefitWatch(x[:1], math.inf, position)
         model = family.fit(training_set(np.arange(len(rows))), self.parameters, watch).at(position)
@@ -104,7 +104,7 @@ def clearly_wins(blender: Blender, challenger: Prediction, holder: Prediction) -
     for block in range(blocks.max() + 1):
         labels = blender.labels.take(rows := np.flatnonzero(blocks == block))
         guide = blender.scorer.guide(labels.y, labels.weight)
-        losses.append([guide.loss(guide.project(prediction[rows])) for prediction in (holder, challenger)])
+        losses.append([guide.loss_of(prediction[rows]) for prediction in (holder, challenger)])
     held, challenged = np.array(losses).T / (np.abs(losses).mean() or 1.0)
     gains = held - challenged
     if len(gains) < 5:

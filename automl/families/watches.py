@@ -60,7 +60,7 @@ class ValidationWatch(TimedWatch):
             raise FloatingPointError("Training diverged: some predictions are not finite.")
         self.curve.positions.append(position)
         self.curve.predictions.append(prediction)
-        self._losses.append(self._guide.loss(self._guide.project(prediction)))
+        self._losses.append(self._guide.loss_of(prediction))
         return not (self.out_of_time() or self._converged(position))
 
     def _converged(self, position: int) -> bool:

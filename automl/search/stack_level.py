@@ -60,7 +60,7 @@ class StackLevel:
         blender = self._standings.blender
         guide = blender.scorer.guide(blender.labels.y, blender.labels.weight)
         losses = {
-            attempt: guide.loss(guide.project(attempt.stacked.prediction))
+            attempt: guide.loss_of(attempt.stacked.prediction)
             for attempt in self.attempts
             if attempt.stacked and clearly_wins(blender, attempt.stacked.prediction, holder)
         }

@@ -102,6 +102,7 @@ class Standings:
         self.score = self.blender.score(prediction)
         self._refreshed_at = time.monotonic()
         self._refresh_seconds = self._refreshed_at - started
+        # Called only to time it: the bootstrap will repeat it, without the tuning above.
         self.blender.scorer.score(labels.y, prediction, labels.weight)
         self._metric_seconds = time.monotonic() - self._refreshed_at
         return True

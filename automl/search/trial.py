@@ -68,7 +68,7 @@ class Trial:
 
         def loss(prediction: Prediction) -> float:
             self.calibration = fit_calibration(labels, prediction) if calibrates else None
-            return guide.loss(guide.project(self._calibrated(prediction)))
+            return guide.loss_of(self._calibrated(prediction))
 
         self.position = best_position(curves, loss)
         self.loss = loss(np.concatenate([curve.at(self.position) for curve in curves]))

@@ -27,6 +27,9 @@ class Guide(ABC):
     def loss(self, projected: Floats) -> float:
         """The loss of one projected prediction."""
 
+    def loss_of(self, prediction: Prediction) -> float:
+        return self.loss(self.project(prediction))
+
 
 def _shares(n_rows: int, weight: Floats | None) -> Floats:
     """Row weights that sum to one."""

@@ -26,7 +26,7 @@ class Replay:
 
     def loss(self, names: Iterable[str]) -> float:
         entries = [self.records[name].entry for name in names if name in self.records]
-        loss = self._guide.loss(self._guide.project(self.blender.cross_fitted(entries)))
+        loss = self._guide.loss_of(self.blender.cross_fitted(entries))
         return loss**0.5 if self.traits.is_regression else loss
 
     def within(self, names: Sequence[str], seconds: float) -> list[str]:
