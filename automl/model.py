@@ -102,7 +102,9 @@ class AutoModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one versioned file that holds no pickle, atomically."""
-        archive.save(self._result, path)
+        result = self._result
+        evidence = dataclasses.replace(result.evidence, withheld=())  # training rows stay out of the file
+        archive.save(dataclasses.replace(result, evidence=evidence), path)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

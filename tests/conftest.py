@@ -19,7 +19,7 @@ class InProcessWorkers(Workers):
     def share(self, shared):
         self._shared = shared
 
-    def submit(self, ticket, job):
+    def submit(self, ticket, job, needs=None):
         self._queue.append((ticket, job))
 
     def collect(self, timeout):

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from automl.arrays import Array, Floats, Ints
+from automl.storable import storable
 
 MISSING_CODE = 0
 
 
+@storable("table")
 @dataclass(frozen=True)
 class Table:
     """Row-major blocks of shape (rows, columns). Any of them may have no columns."""

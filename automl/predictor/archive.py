@@ -92,6 +92,8 @@ class _Writer:
             return {"type": "dict", "fields": {key: self.encode(item) for key, item in value.items()}}
         if isinstance(value, tuple):
             return [self.encode(item) for item in value]
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return {"type": "strings", "shape": value.shape, "strings": value.ravel().tolist()}
         if isinstance(value, np.ndarray | bytes):
             return self._attach(value)
         return value.item() if isinstance(value, np.generic) else value
@@ -117,6 +119,8 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if "file" in value:
         content = archive.read(value["file"])  # whole, so that its checksum is verified
         return content if value["type"] == "bytes" else np.load(BytesIO(content), allow_pickle=False)
+    if "strings" in value:
+        return np.array(value["strings"], dtype=object).reshape(value["shape"])
     if "value" in value:
         return CLASSES[value["type"]](value["value"])
     fields = {key: _decode(item, archive) for key, item in value["fields"].items()}

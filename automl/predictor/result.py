@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from automl.arrays import Floats
+from automl.predictor.evidence import Evidence
 from automl.predictor.predictor import Predictor
 from automl.settings import Settings
 from automl.storable import storable
@@ -34,6 +35,7 @@ class Result:
     out_of_fold: Floats
     """A prediction per row of the user's frame; NaN where no fold validated the row."""
     leaderboard: tuple[LeaderboardRow, ...]
+    evidence: Evidence
     arguments: Settings = field(default_factory=dict)
     """Those arguments of `AutoModel` that are plain values."""
 

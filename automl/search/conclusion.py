@@ -12,6 +12,8 @@ from automl.errors import SearchError
 from automl.features import Traits
 from automl.predictor.predictor import Predictor
 from automl.predictor.result import LeaderboardRow, Result
+from automl.problem import Problem
+from automl.search.evidence import gather
 from automl.search.relevance import describe
 from automl.search.stack_level import StackAttempt, StackLevel
 from automl.search.standings import Standings
@@ -20,7 +22,7 @@ from automl.validation import Decision
 
 
 def conclude(
-    dataset: Dataset, traits: Traits, standings: Standings, stack: StackLevel, growth: float
+    dataset: Dataset, problem: Problem, traits: Traits, standings: Standings, stack: StackLevel, growth: float
 ) -> Result:
     if not standings.has_model:
         raise SearchError(_why_no_model(standings))
@@ -40,8 +42,17 @@ def conclude(
     sign = -1 if scorer.greater_is_better else 1
     rows.sort(key=lambda row: math.inf if math.isnan(row.score) else sign * row.score)
     predictor = Predictor(dataset.schema, dataset.target, scorer.objective, ensemble, decision)
+    members = [standings.trials[entry.number].fold_fits for entry in blend.weights]
+    evidence = gather(dataset, problem, blender, ensemble, members, standings.history, growth)
     return Result(
-        predictor, scorer.name, blender.folds.name, honest.score, honest.interval, out_of_fold, tuple(rows)
+        predictor,
+        scorer.name,
+        blender.folds.name,
+        honest.score,
+        honest.interval,
+        out_of_fold,
+        tuple(rows),
+        evidence,
     )
 
 

@@ -180,6 +180,7 @@ class Search:
     def _update_ensemble(self, *, patient: bool) -> None:
         if not self.standings.refresh(patient=patient):
             return
+        self.standings.history.append((self._budget.elapsed(), self.standings.score))
         self._scheduler.members = self.standings.members()
         due = [trial for trial in self.standings.awaiting_refit() if trial not in self._refitting]
         self._refitting.update(due)

@@ -35,7 +35,7 @@ class FoldResult:
     curve: Curve
     """A refit's has positions only."""
     fitted: FittedPath | None
-    """None where the candidate will be refitted on all rows instead."""
+    """Where the candidate will be refitted on all rows, only the last fold has one, for explanations."""
     feature_seconds: float
     training_seconds: float
 
@@ -94,7 +94,7 @@ class FoldJob:
         fitted = FittedPath(features.pipeline, family.fit(data, self.candidate.parameters, watch), output)
         return FoldResult(
             watch.curve,
-            fitted if self.fold is None or not problem.folds.refit else None,
+            fitted if self.fold in (None, len(problem.folds.splits) - 1) or not problem.folds.refit else None,
             prepared - started,
             time.time() - prepared,
         )

@@ -73,7 +73,7 @@ def run(request: Request, dataset: Dataset, progress: Observer) -> Result:
                 cause = traceback.format_exc() if isinstance(error, Exception) else "It was interrupted."
                 message = f"The search ended early; keeping the best ensemble so far. {cause}"
                 warnings.warn(message, AutoMLWarning, stacklevel=3)
-        return conclude(dataset, traits, search.standings, search.stack, search.growth.gain)
+        return conclude(dataset, problem, traits, search.standings, search.stack, search.growth.gain)
 
 
 def bind_metric(request: Request, dataset: Dataset) -> Scorer:

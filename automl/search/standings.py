@@ -27,6 +27,8 @@ class Standings:
         self.failed: list[Trial] = []
         self.score = math.nan
         """The current blend's, on the rows that chose it."""
+        self.history: list[tuple[float, float]] = []
+        """Seconds into the run, and `score`, whenever it changed."""
         self._best: dict[str, Trial] = {}
         self._shortlist: list[Entry] = []
         self._blend = Blend({})
@@ -68,7 +70,7 @@ class Standings:
     def _retire(self, trial: Trial) -> None:
         """Free an outclassed trial's models. Its predictions stay a while, for the honest estimate."""
         if trial is not self._best[trial.candidate.family]:
-            trial.fits, trial.predictions = (), []
+            trial.fits, trial.fold_fits, trial.predictions = (), {}, []
         self._retired.append(trial)
         if len(self._retired) > min(_MOST_RETIRED, _RETIRED_BYTES / self.entries[0].prediction.nbytes):
             self._retired.remove(worst := max(self._retired, key=lambda retired: retired.loss))

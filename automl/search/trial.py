@@ -47,6 +47,8 @@ class Trial:
     entry: Entry | None = None
     fits: tuple[Fitted, ...] = ()
     """Empty until a refit arrives, and again once the candidate is outclassed."""
+    fold_fits: dict[int, Fitted] = field(default_factory=dict)
+    """By fold. The same models as `fits`, unless those are a refit."""
 
     @property
     def candidate(self) -> Candidate:
@@ -77,8 +79,9 @@ class Trial:
     def complete(self, problem: Problem) -> Entry:
         self.judge(problem, len(problem.folds.splits))
         prediction = problem.folds.pool(self.predictions)
-        paths = [result.fitted for _, result in sorted(self.results.items())]
-        self.fits = tuple(path.at(self.position) for path in paths if path)
+        paths = {fold: result.fitted for fold, result in sorted(self.results.items())}
+        self.fold_fits = {fold: path.at(self.position) for fold, path in paths.items() if path}
+        self.fits = () if problem.folds.refit else tuple(self.fold_fits.values())
         self.entry = Entry(self.number, self.candidate.family, not self.candidate.name, prediction)
         return self.entry
 

@@ -1,5 +1,6 @@
 """The one interface between the search and whatever runs its jobs."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,19 @@ from typing import Any, Self
 
 Job = Callable[[Any], Any]
 """Runs on a worker with one thread, and is called with that worker's copy of the shared object."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job may use."""
+
+    seconds: float = math.inf
+    """From when it starts to run. Past this it counts as hung: it is stopped, and fails."""
+    memory: int = 0
+    """An estimate in bytes, so that jobs which would not fit together do not run together."""
+
+
+MODEST = Needs()
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class Workers(ABC):
         """Send `shared` to each worker once. Its copy lives on between jobs; its arrays are read-only."""
 
     @abstractmethod
-    def submit(self, ticket: int, job: Job) -> None:
+    def submit(self, ticket: int, job: Job, needs: Needs = MODEST) -> None:
         """Queue a job without blocking."""
 
     @abstractmethod

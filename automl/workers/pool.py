@@ -11,7 +11,7 @@ from functools import partial
 import cloudpickle
 
 from automl.errors import SearchError
-from automl.workers.base import Job, Outcome, Workers
+from automl.workers.base import MODEST, Job, Needs, Outcome, Workers
 from automl.workers.jobs import SharedLoader, failure_reply, read_reply
 
 
@@ -82,7 +82,7 @@ class Pool(Workers):
         except Exception as error:
             raise SearchError(f"Could not send the data to the workers: {error}") from error
 
-    def submit(self, ticket: int, job: Job) -> None:
+    def submit(self, ticket: int, job: Job, needs: Needs = MODEST) -> None:
         try:
             pickled_job = cloudpickle.dumps(job)
         except Exception as error:
