@@ -26,9 +26,6 @@ class InProcessWorkers(Workers):
         ticket, job = self._queue.popleft()
         return [read_reply(ticket, run_job(lambda: self._shared, cloudpickle.dumps(job)))]
 
-    def cancel(self, ticket):
-        self._queue = deque(item for item in self._queue if item[0] != ticket)
-
     def close(self):
         self._queue.clear()
 

@@ -1,20 +1,21 @@
 """What every pool must do, checked with real processes."""
 
+import ctypes
 import os
 import signal
 import sys
 import threading
 import time
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
+from test_workers_support import gather, has_ended, hold_the_interpreter, run, wait_for_release, wait_until
 
 from automl.errors import SearchError
-from automl.workers import start_workers
-
-PATIENCE = 60
+from automl.workers import Needs, start_workers
 
 
 @pytest.fixture(scope="module", params=[None, "local"], ids=["processes", "ray"])
@@ -31,43 +32,6 @@ def workers(pool):
     pool.share(None)
     yield pool
     assert pool.collect(0) == []
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.01)
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def gather(workers, count):
-    outcomes = []
-    while len(outcomes) < count:
-        arrived = workers.collect(PATIENCE)
-        assert arrived, "gave up waiting"
-        outcomes += arrived
-    return sorted(outcomes, key=lambda outcome: outcome.ticket)
-
-
-def run(workers, *jobs):
-    for ticket, job in enumerate(jobs):
-        workers.submit(ticket, job)
-    return gather(workers, len(jobs))
-
-
-def occupy(workers, ticket, folder):
-    """Start a job that never ends, and give its process id."""
-    path = Path(folder) / f"pid-{ticket}"
-    workers.submit(ticket, lambda _: (path.write_text(str(os.getpid())), time.sleep(600)))
-    wait_until(lambda: path.exists() and path.read_text())
-    return int(path.read_text())
 
 
 def test_jobs_see_the_shared_object(workers):
@@ -148,8 +112,60 @@ def test_a_death_costs_one_job_and_is_not_retried(workers, tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_queueing_and_cancelling(workers, tmp_path):
-    first, second = occupy(workers, 100, tmp_path), occupy(workers, 101, tmp_path)
+def test_a_segfault_says_so_and_where(workers):
+    def read_address_zero(_):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        ctypes.string_at(0)
+
+    crashed, other = run(workers, read_address_zero, lambda _: "fine")
+    assert crashed.error.splitlines()[0] == "WorkerDied: the worker crashed (Segmentation fault)"
+    assert "read_address_zero" in crashed.error
+    assert other.value == "fine"
+
+
+def test_a_job_that_hangs_in_native_code_is_stopped(workers, tmp_path):
+    workers.submit(0, partial(hold_the_interpreter, tmp_path / "pid"), Needs(seconds=0.5))
+    workers.submit(1, lambda _: "fine")
+    hung, other = gather(workers, 2)
+    assert hung.error.splitlines()[0] == "JobHung: the job hung, and was stopped after 0.5 s"
+    assert "hold_the_interpreter" in hung.error
+    assert other.value == "fine"
+    wait_until(lambda: has_ended(int((tmp_path / "pid").read_text())))
+
+
+def test_the_limit_covers_the_job_alone(workers):
+    class SlowToLoad:
+        def __reduce__(self):
+            return time.sleep, (1.2,)
+
+    workers.share(SlowToLoad())
+    for ticket in range(3):
+        workers.submit(ticket, lambda _: "fine", Needs(seconds=1))
+    workers.submit(3, lambda _: time.sleep(1.2) or "fine")
+    assert [outcome.value for outcome in gather(workers, 4)] == ["fine"] * 4
+
+
+def test_jobs_too_large_for_any_machine_run_one_at_a_time(workers):
+    def span(_):
+        return time.time(), time.sleep(0.2), time.time()
+
+    for ticket in range(3):
+        workers.submit(ticket, span, Needs(memory=1 << 60))
+    spans = sorted(outcome.value for outcome in gather(workers, 3))
+    assert all(earlier[-1] <= later[0] for earlier, later in pairwise(spans))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_the_kernel_would_kill_a_worker_before_the_driver(workers):
+    assert run(workers, lambda _: int(Path("/proc/self/oom_score_adj").read_text()))[0].value == 1000
+
+
+def test_the_queue_drains_in_order_without_collecting(workers, tmp_path):
+    for ticket in (100, 101):
+        workers.submit(ticket, partial(wait_for_release, tmp_path / str(ticket)))
+    wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
     log = tmp_path / "order"
     log.touch()
     for ticket in range(5):
@@ -157,12 +173,7 @@ def test_queueing_and_cancelling(workers, tmp_path):
     assert workers.collect(0.2) == []
     assert log.read_text() == ""
 
-    workers.cancel(2)
-    workers.cancel(100)
-    # Without a call to collect, the queue still drains, in order, through the one replaced worker.
-    wait_until(lambda: log.read_text() == "0134")
-    assert [outcome.ticket for outcome in gather(workers, 4)] == [0, 1, 3, 4]
-
-    workers.cancel(101)
-    workers.cancel(999)
-    wait_until(lambda: has_ended(first) and has_ended(second))
+    (tmp_path / "100").unlink()
+    wait_until(lambda: log.read_text() == "01234")
+    (tmp_path / "101").unlink()
+    assert [outcome.ticket for outcome in gather(workers, 7)] == [0, 1, 2, 3, 4, 100, 101]

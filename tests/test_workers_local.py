@@ -5,17 +5,22 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import tracemalloc
+from functools import partial
 
 import joblib
 import numpy as np
 import psutil
 import pytest
-from test_workers import PATIENCE, has_ended, occupy, run, wait_until
+from test_workers_support import PATIENCE, gather, has_ended, hold_the_interpreter, pid_in, run, wait_until
 
 from automl.errors import InputError, SearchError
-from automl.workers import start_workers
+from automl.workers import Needs, start_workers
 from automl.workers.environment import child_environment
+from automl.workers.memory import available_memory
+from automl.workers.ray_job import vanishes_with_job
 
 
 @pytest.fixture(autouse=True)
@@ -56,25 +61,100 @@ def test_preloading_and_noise_at_start_up(monkeypatch, tmp_path):
         assert run(workers, lambda _: "only_on_the_drivers_path" in sys.modules)[0].value
 
 
-def test_signals():
-    def crash(_):
+@pytest.fixture(scope="module")
+def one_worker():
+    """Started from a thread that then ends, which must not take the worker with it."""
+    pools = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
+        thread = threading.Thread(target=lambda: pools.append(start_workers(None, 1)))
+        thread.start()
+        thread.join()
+    with pools[0] as workers:
+        yield workers
+
+
+def test_ctrl_c_does_not_reach_a_job(one_worker):
+    assert run(one_worker, lambda _: os.kill(os.getpid(), signal.SIGINT))[0].error is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems ignore the limit")
+def test_a_refused_allocation_costs_one_job(one_worker):
+    def allocate(_):
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        os.kill(os.getpid(), signal.SIGSEGV)
+        limits = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (50 << 20), limits[1]))
+        try:
+            return len(bytearray(200 << 20))
+        finally:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
 
-    with start_workers(None, 1) as workers:
-        crashed, interrupted = run(workers, crash, lambda _: os.kill(os.getpid(), signal.SIGINT))
-    assert crashed.error.splitlines()[0] == "WorkerDied: the worker was killed by SIGSEGV"
-    assert interrupted.error is None
+    failed, other = run(one_worker, allocate, lambda _: "fine")
+    assert failed.error.startswith("MemoryError")
+    assert other.value == "fine"
 
 
-def test_an_idle_workers_death_costs_no_job():
-    with start_workers(None, 1) as workers:
-        pid = run(workers, lambda _: os.getpid())[0].value
-        os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: has_ended(pid) and psutil.Process(pid).num_threads() == 1)
-        assert run(workers, lambda _: "fine")[0].value == "fine"
+def test_an_idle_workers_death_costs_no_job(one_worker):
+    pid = run(one_worker, lambda _: os.getpid())[0].value
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: has_ended(pid) and psutil.Process(pid).num_threads() == 1)
+    assert run(one_worker, lambda _: "fine")[0].value == "fine"
+
+
+def test_jobs_run_together_only_if_they_fit_together(monkeypatch, tmp_path):
+    def meet(name, _):
+        (tmp_path / name).touch()
+        wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
+
+    def span(_):
+        return time.time(), time.sleep(0.2), time.time()
+
+    monkeypatch.setattr("automl.workers.local.available_memory", lambda: 10 << 30)
+    with start_workers(None, 2) as workers:
+        for ticket in range(2):
+            workers.submit(ticket, partial(meet, str(ticket)), Needs(memory=5 << 30))
+        assert [outcome.error for outcome in gather(workers, 2)] == [None, None]
+        for ticket in range(2):
+            workers.submit(ticket, span, Needs(memory=6 << 30))
+        first, second = gather(workers, 2)
+    assert first.value[-1] <= second.value[0]
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "names"),
+    [
+        ("0::/job/step", "job", ("memory.max", "memory.current", "inactive_file")),
+        (
+            "5:cpu:/\n4:memory:/hidden/container",
+            "memory",
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ),
+    ],
+)
+def test_available_memory_respects_a_containers_limit(tmp_path, membership, folder, names):
+    assert available_memory(tmp_path) > 1000
+    limit, usage, idle_cache = names
+    files = {
+        "proc/self/cgroup": membership,
+        "sys/fs/cgroup/job/step/memory.max": "max",
+        f"sys/fs/cgroup/{folder}/{limit}": "1000\n",
+        f"sys/fs/cgroup/{folder}/{usage}": "700\n",
+        f"sys/fs/cgroup/{folder}/memory.stat": f"anon 600\n{idle_cache} 100\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert available_memory(tmp_path) == 400
+
+
+def test_a_relative_folder_in_a_ray_job_vanishes_unless_it_links_out(tmp_path, monkeypatch):
+    job = tmp_path / "session_1/runtime_resources/working_dir_files/_ray_pkg_1"
+    job.mkdir(parents=True)
+    (job / "kept").symlink_to(tmp_path)
+    monkeypatch.chdir(job)
+    assert vanishes_with_job("runs/churn")
+    assert not vanishes_with_job("kept/churn")
 
 
 def test_sharing_makes_no_copy_and_no_named_file(monkeypatch, tmp_path):
@@ -93,7 +173,8 @@ def test_sharing_makes_no_copy_and_no_named_file(monkeypatch, tmp_path):
 def test_no_port_is_opened_and_close_leaves_nothing(tmp_path):
     environment, descriptors = dict(os.environ), psutil.Process().num_fds()
     with start_workers(None, 1) as workers:
-        pid = occupy(workers, 0, tmp_path)
+        workers.submit(0, partial(hold_the_interpreter, tmp_path / "pid"))
+        pid = pid_in(tmp_path / "pid")
         assert psutil.Process(pid).net_connections() == []
     workers.close()
     assert not psutil.pid_exists(pid)
@@ -103,12 +184,12 @@ def test_no_port_is_opened_and_close_leaves_nothing(tmp_path):
 
 
 UNGUARDED_SCRIPT = """
-import os, sys, time
+import ctypes, os, subprocess, sys
 from automl.workers import start_workers
 
 def announce_and_hang(_):
-    print(os.getpid(), "ray" in sys.modules)
-    time.sleep(600)
+    print("ray" in sys.modules, os.getpid(), subprocess.Popen(["sleep", "600"]).pid)
+    ctypes.PyDLL(None).sleep(600)
 
 workers = start_workers(None, 1)
 assert "ray" not in sys.modules
@@ -117,6 +198,7 @@ print(workers.collect(float("inf")), file=sys.stderr)
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can end native code this way")
 def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(UNGUARDED_SCRIPT)
@@ -125,6 +207,6 @@ def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
         announcement = driver.stderr.readline()
         driver.kill()
         driver.wait(PATIENCE)
-    pid, imported_ray = announcement.split()
+    imported_ray, *pids = announcement.split()
     assert imported_ray == "False"
-    wait_until(lambda: has_ended(int(pid)))
+    wait_until(lambda: all(has_ended(int(pid)) for pid in pids))

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from test_workers import has_ended, run, wait_until
+from test_workers_support import has_ended, run, wait_until
 
 from automl.errors import InputError, SearchError
 from automl.workers import start_workers

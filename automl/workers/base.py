@@ -30,7 +30,7 @@ class Outcome:
     ticket: int
     value: Any = None
     error: str | None = None
-    """The cause, if the job raised or its process died. The first line stands alone as a summary."""
+    """The cause, if the job raised, hung or lost its process. The first line stands alone as a summary."""
 
 
 class Workers(ABC):
@@ -42,7 +42,7 @@ class Workers(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """How many jobs can run at once."""
+        """How many jobs can run at once. On a cluster it changes as nodes come and go, but is at least 1."""
 
     @abstractmethod
     def share(self, shared: object) -> None:
@@ -54,11 +54,10 @@ class Workers(ABC):
 
     @abstractmethod
     def collect(self, timeout: float) -> list[Outcome]:
-        """The outcomes not yet collected, waiting up to `timeout` seconds if there are none."""
+        """The outcomes not yet collected, waiting up to `timeout` seconds if there are none.
 
-    @abstractmethod
-    def cancel(self, ticket: int) -> None:
-        """Drop a queued job, or stop a running one by replacing its worker. It gives no outcome."""
+        Each ticket has exactly one. Raises `SearchError` if the pool as a whole cannot work.
+        """
 
     @abstractmethod
     def close(self) -> None:

@@ -1,93 +1,126 @@
 """Workers that are plain subprocesses on this machine."""
 
-import pickle
-import signal
-import subprocess
-import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import IO, cast
+from functools import partial
+
+import cloudpickle
 
 from automl.errors import SearchError
-from automl.workers.environment import child_environment
-from automl.workers.jobs import SharedLoader, WorkerDied
-from automl.workers.local_process import GREETING, receive, send
-from automl.workers.pool import Pool, Worker
+from automl.workers.jobs import SharedLoader, failure_reply, import_modules
+from automl.workers.local_worker import LocalWorker
+from automl.workers.memory import available_memory
+from automl.workers.pool import Pool, Request
 from automl.workers.shared_file import SharedFile
 
+_MEMORY_POLL_SECONDS = 0.5
 
-class LocalWorkers(Pool):
+
+class LocalWorkers(Pool[SharedLoader]):
+    """A thread per worker feeds it, and replaces it when it dies."""
+
     def __init__(self, size: int, preload: Sequence[str]) -> None:
+        super().__init__(_nothing_shared)
+        self._warm_up = cloudpickle.dumps(partial(_preload, tuple(preload)))
+        self._may_start = threading.Condition(self._lock)
+        self._workers: list[LocalWorker] = []
+        self._running: dict[int, tuple[int, int]] = {}
+        """By slot: the job's estimate, and the memory that its worker held before it."""
         try:
             self._shared_file = SharedFile()
         except OSError as error:
             raise SearchError(f"Could not create a temporary file for the workers: {error}") from error
-        super().__init__(size, preload)
+        try:
+            for slot in range(size):
+                self._workers.append(LocalWorker(self._shared_file.descriptors_to_inherit))
+                threading.Thread(target=self._feed, args=(slot,), name="automl-worker", daemon=True).start()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, Exception):
+                raise SearchError(f"Could not start {size} workers: {error}") from error
+            raise
 
-    def _new_worker(self) -> Worker:
-        return _Subprocess(self._shared_file.descriptors_to_inherit)
+    @property
+    def size(self) -> int:
+        return len(self._workers)
 
     def _publish(self, shared: object) -> SharedLoader:
         return self._shared_file.write(shared)
 
-    def _release(self) -> None:
+    def _on_queued(self) -> None:
+        self._may_start.notify()
+
+    def _stop(self) -> None:
+        with self._lock:
+            self._may_start.notify_all()
+        for worker in self._workers:
+            worker.kill()
+        for worker in self._workers:
+            worker.reap()
         # After a write that filled the disk, closing fails in the same way.
         with suppress(OSError):
             self._shared_file.close()
 
+    def _feed(self, slot: int) -> None:
+        warm = None
+        while True:
+            with self._lock:
+                if self._closed:
+                    return
+                worker = self._living_worker(slot)
+            if worker is not warm:
+                worker.run(_nothing_shared, self._warm_up)
+                warm = worker
+            if request := self._take(slot):
+                self._run(slot, request)
 
-class _Subprocess(Worker):
-    def __init__(self, descriptors_to_inherit: Sequence[int]) -> None:
-        # Not multiprocessing, which would run the user's script again in every worker.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from automl.workers.local_process import main; main()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=child_environment(),
-            pass_fds=descriptors_to_inherit,
-            # Out of reach of the terminal's Ctrl-C, even while Python is starting.
-            start_new_session=True,
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._replies = cast(IO[bytes], self._process.stdout)
-        self._greeted = False
-        self._killed = False
-        _widen(self._replies)
+    def _take(self, slot: int) -> Request[SharedLoader] | None:
+        """Wait until the next job may start. None once the pool is closed."""
+        with self._lock:
+            while not self._closed:
+                if self._queued and self._fits(self._queued[0].needs.memory):
+                    request, worker = self._queued.popleft(), self._living_worker(slot)
+                    self._running[slot] = (request.needs.memory, worker.memory())
+                    if self._queued:
+                        self._may_start.notify()
+                    return request
+                self._may_start.wait(_MEMORY_POLL_SECONDS if self._queued else None)
+        return None
 
-    @property
-    def alive(self) -> bool:
-        return not self._killed and self._process.poll() is None
-
-    def run(self, load_shared: SharedLoader, pickled_job: bytes) -> bytes:
+    def _run(self, slot: int, request: Request[SharedLoader]) -> None:
         try:
-            send(self._requests, pickle.dumps((load_shared, pickled_job)))
-            self._greeted = self._greeted or any(line.endswith(GREETING) for line in self._replies)
-            return receive(self._replies)
-        except (OSError, EOFError, ValueError):
-            raise WorkerDied(f"the worker {_describe_exit(self._process.wait())}") from None
+            reply = self._workers[slot].run(request.shared, request.pickled_job, request.needs.seconds)
+        except Exception as error:
+            reply = failure_reply(error)
+        with self._lock:
+            del self._running[slot]
+            self._deliver(request.ticket, reply)
+            self._may_start.notify()
 
-    def kill(self) -> None:
-        self._killed = True
-        self._process.kill()
+    def _fits(self, memory: int) -> bool:
+        wanted = memory + sum(estimate for estimate, _ in self._running.values())
+        if not self._running or not wanted:
+            return True
+        shortfall = wanted - available_memory()
+        # What running jobs have taken so far is missing from the available memory already.
+        return shortfall <= 0 or shortfall <= sum(
+            min(estimate, max(self._workers[slot].memory() - before, 0))
+            for slot, (estimate, before) in self._running.items()
+        )
 
-    def reap(self) -> None:
-        self._process.wait()
-        for pipe in (self._requests, self._replies):
+    def _living_worker(self, slot: int) -> LocalWorker:
+        if not self._workers[slot].alive:
+            self._workers[slot].reap()
+            # If the system refuses a new process, the dead worker fails one job and we try again.
             with suppress(OSError):
-                pipe.close()
+                self._workers[slot] = LocalWorker(self._shared_file.descriptors_to_inherit)
+        return self._workers[slot]
 
 
-def _widen(pipe: IO[bytes]) -> None:
-    """Each pipeful of a large reply waits its turn for a busy driver's interpreter lock."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+def _nothing_shared() -> None:
+    return None
 
 
-def _describe_exit(code: int) -> str:
-    if code >= 0:
-        return f"exited with code {code}"
-    name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-    return f"was killed by {name}" + (", perhaps for lack of memory" if name == "SIGKILL" else "")
+def _preload(names: Sequence[str], _shared: object) -> None:
+    import_modules(names)

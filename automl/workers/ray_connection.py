@@ -14,6 +14,9 @@ from automl.workers.ray_import import process_state_kept, ray
 from automl.workers.ray_private import private_cluster
 
 _PROBE_SECONDS = 5
+# Ray's servers speak HTTP/2, whose first frame in either direction has the type "settings".
+_SETTINGS_TYPE = b"\x04"
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(3) + _SETTINGS_TYPE + bytes(5)
 
 
 @contextmanager
@@ -60,9 +63,18 @@ def _probe(address: str) -> None:
     """Fail at once where Ray itself would retry for minutes."""
     parts = urlsplit(address if "://" in address else f"//{address}")
     if parts.port is not None:
-        socket.create_connection((parts.hostname, parts.port), _PROBE_SECONDS).close()
+        with socket.create_connection((parts.hostname, parts.port), _PROBE_SECONDS) as link:
+            if not parts.scheme and os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                _check_is_ray(link)
     elif not parts.scheme:
         raise ValueError("expected 'local', 'auto', 'host:port' or 'ray://host:port'")
+
+
+def _check_is_ray(link: socket.socket) -> None:
+    link.sendall(_HTTP2_GREETING)
+    with link.makefile("rb") as answer:
+        if answer.read(4)[3:] != _SETTINGS_TYPE:
+            raise ValueError("what answers there is not a Ray head, whose port is usually 6379")
 
 
 def _disconnect() -> None:
