@@ -83,6 +83,14 @@ def test_a_row_is_encoded_alike_in_any_batch_or_container(seed):
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_one_row_of_numbers_alone_keeps_its_large_integers():
+    frame = pd.DataFrame({"big": 2**60 + STEPS, "small": STEPS / 7})
+    data = fit(frame)
+    for rows in (slice(1, 2), slice(1, 6)):
+        assert_same_table(data.schema.encode(frame[rows]), data.table.take(rows))
+        assert_same_table(data.schema.encode(frame[rows].to_dict("records")), data.table.take(rows))
+
+
 def test_nullable_and_arrow_frames_equal_plain_ones():
     frame = mixed_frame(0).drop(columns="a b")
     for backend in ("numpy_nullable", "pyarrow"):

@@ -7,10 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from automl.arrays import Array
-from automl.data.dates import ISO, to_seconds
+from automl.data.dates import ISO, to_moment, to_seconds
 from automl.data.frames import Cells, Name, coded
 from automl.data.levels import level_name, loose_name
-from automl.data.numbers import to_numbers
+from automl.data.numbers import to_number, to_numbers
 from automl.data.scaling import Scale
 from automl.data.table import MISSING_CODE
 from automl.storable import storable
@@ -49,10 +49,18 @@ class Column:
         if self.kind == "datetime":
             return to_seconds(cells, self.name, self.date_format, self.markers)
         codes, values = coded(cells)
-        names = [level_name(value) for value in values]
-        if self.kind == "text":
-            return np.array([*names, ""], dtype=object)[codes]
-        return np.array([*map(self._code, names), MISSING_CODE], dtype=np.int32)[codes]
+        dtype = object if self.kind == "text" else np.int32
+        return np.array([*map(self.read, values), self.read(None)], dtype=dtype)[codes]
+
+    def read(self, value: object) -> float | str:
+        """One value as `encode` gives it, except that a number is not yet scaled."""
+        if self.kind == "category":
+            return (type(value) is str and self._codes.get(value)) or self._code(level_name(value))
+        if self.kind == "number":
+            return to_number(value, self.name, self.decimal_mark, self.markers)
+        if self.kind == "datetime":
+            return to_moment(value, self.name, self.date_format, self.markers)
+        return level_name(value)
 
     def _code(self, name: str) -> int:
         code = self._codes.get(name)

@@ -12,7 +12,7 @@ import pandas as pd
 from automl.arrays import Floats
 from automl.data.frames import Cells, Name, coded
 from automl.data.levels import level_name
-from automl.data.numbers import in_seconds, is_marker
+from automl.data.numbers import in_seconds, is_marker, ticks_in_seconds
 from automl.errors import InputError
 
 # A format covers the day only. Any time of day may follow it, and ISO dates are always understood.
@@ -53,7 +53,8 @@ def parse_date(value: object, day_format: str) -> float | None:
     if isinstance(value, pd.Period):
         value = value.start_time
     if isinstance(value, pd.Timestamp | np.datetime64):
-        return float(in_seconds(np.array([pd.Timestamp(value).to_datetime64()]))[0])
+        stamp = pd.Timestamp(value)
+        return ticks_in_seconds(int(stamp.asm8.view(np.int64)), stamp.unit)
     if isinstance(value, dt.datetime):
         return _since_epoch(value)
     text = level_name(value).strip()
@@ -89,17 +90,18 @@ def to_seconds(cells: Cells, name: Name, day_format: str, markers: Collection[st
         moments = pd.DatetimeIndex(cells)
         return in_seconds((moments if moments.tz is None else moments.tz_convert(None)).to_numpy())
     codes, values = coded(cells)
-    seconds = []
-    for value in values:
-        moment = parse_date(value, day_format)
-        if moment is None and str(value) not in markers:
-            example = dt.date(2024, 12, 31).strftime(day_format)
-            raise InputError(
-                f"Column {name!r} must hold dates such as {example!r}, but it has the value {value!r}. "
-                "Correct or blank it."
-            )
-        seconds.append(math.nan if moment is None else moment)
-    return np.array([*seconds, math.nan])[codes]
+    return np.array([*(to_moment(value, name, day_format, markers) for value in values), math.nan])[codes]
+
+
+def to_moment(value: object, name: Name, day_format: str, markers: Collection[str]) -> float:
+    moment = parse_date(value, day_format)
+    if moment is None and str(value) not in markers:
+        example = dt.date(2024, 12, 31).strftime(day_format)
+        raise InputError(
+            f"Column {name!r} must hold dates such as {example!r}, but it has the value {value!r}. "
+            "Correct or blank it."
+        )
+    return math.nan if moment is None else moment
 
 
 def _unreadable(values: Sequence[object], day_format: str, allowed: int) -> list[object]:

@@ -23,7 +23,7 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, pd.DataFrame):
         return _named(data.columns.tolist(), [_unwrap(series) for _, series in data.items()])
     if isinstance(data, Mapping):
-        if data and all(pd.api.types.is_list_like(value) for value in data.values()):
+        if is_dict_of_columns(data):
             return _from_columns(data)
         return _from_records([data])
     if isinstance(data, list | tuple):
@@ -38,6 +38,10 @@ def as_frame(data: Any) -> Frame:
     if data.ndim != 2:
         raise InputError(f"The data must have rows and columns, but its shape is {data.shape}. Make it 2-D.")
     return dict(enumerate(np.asarray(data).T))
+
+
+def is_dict_of_columns(data: Mapping[Any, Any]) -> bool:
+    return bool(data) and all(pd.api.types.is_list_like(value) for value in data.values())
 
 
 def as_cells(values: Any, what: str) -> Cells:
@@ -117,13 +121,13 @@ def _unwrap(series: pd.Series) -> Cells:
     return series.array
 
 
-def _objects(values: Sequence[object]) -> Array:
+def objects(values: Sequence[object]) -> Array:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
 def _from_records(rows: Sequence[Mapping[Any, Any]]) -> Frame:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    return _named(names, [_objects([row.get(name) for row in rows]) for name in names])
+    return _named(names, [objects([row.get(name) for row in rows]) for name in names])
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Frame:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ _PLAIN = re.compile(r"[+-]?(?:(\d{1,40})|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)"
 _DECORATED = re.compile(r"([+-]?)[$€£¥]?\s?((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?)\s?[%€]?")
 _DURATION = re.compile(r"-?\d+ days(?: \+?\d\d:\d\d:\d\d(?:\.\d+)?)?")
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_INTEGER_TYPES = frozenset({bool, np.bool_, np.int64})
 _SWAP_POINT_AND_COMMA = str.maketrans(".,", ",.")
 
 
@@ -42,6 +44,10 @@ def parse_number(value: object, decimal_mark: str = ".") -> float | None:
     """
     if type(value) is float or type(value) is int:
         return value
+    if type(value) is np.float64:
+        return float(value)
+    if type(value) in _INTEGER_TYPES:
+        return int(value)  # type: ignore[call-overload]
     if is_marker(value):
         return math.nan
     if isinstance(value, str):
@@ -60,6 +66,15 @@ def has_number_dtype(cells: Cells) -> bool:
     return cells.dtype.kind in "biufm"
 
 
+def to_number(value: object, name: Name, decimal_mark: str, markers: Collection[str]) -> float:
+    number = parse_number(value, decimal_mark)
+    if number is None and str(value) not in markers:
+        raise InputError(
+            f"Column {name!r} must hold numbers, but it has the value {value!r}. Correct or blank it."
+        )
+    return math.nan if number is None else number
+
+
 def to_numbers(cells: Cells, name: Name, decimal_mark: str = ".", markers: Collection[str] = ()) -> Array:
     """float64 with NaN for missing; or Python numbers, if there are integers that float64 would round."""
     kind = cells.dtype.kind
@@ -74,14 +89,7 @@ def to_numbers(cells: Cells, name: Name, decimal_mark: str = ".", markers: Colle
             return floats
 
     codes, values = coded(cells)
-    numbers: list[float] = []
-    for value in values:
-        number = parse_number(value, decimal_mark)
-        if number is None and str(value) not in markers:
-            raise InputError(
-                f"Column {name!r} must hold numbers, but it has the value {value!r}. Correct or blank it."
-            )
-        numbers.append(math.nan if number is None else number)
+    numbers = [to_number(value, name, decimal_mark, markers) for value in values]
     is_huge = any(type(number) is int and abs(number) > EXACT_IN_FLOAT64 for number in numbers)
     return np.array([*numbers, math.nan], dtype=object if is_huge else np.float64)[codes]
 
@@ -92,10 +100,15 @@ def to_floats(cells: Cells, name: Name, decimal_mark: str = ".") -> Floats:
 
 
 def in_seconds(values: Array) -> Floats:
-    """Dates or durations in one of pandas' units as seconds, to the same last bit in each unit."""
-    per_second = _TICKS_PER_SECOND[np.datetime_data(values.dtype)[0]]
-    whole, ticks = np.divmod(values.astype(np.int64), per_second)
-    return np.where(np.isnat(values), np.nan, whole + ticks / per_second)
+    """Dates or durations in one of pandas' units as seconds."""
+    seconds = ticks_in_seconds(values.astype(np.int64), np.datetime_data(values.dtype)[0])
+    return np.where(np.isnat(values), np.nan, seconds)
+
+
+def ticks_in_seconds(ticks: Any, unit: str) -> Any:
+    """For one count or an array of them, to the same last bit in each unit."""
+    whole, rest = divmod(ticks, _TICKS_PER_SECOND[unit])
+    return whole + rest / _TICKS_PER_SECOND[unit]
 
 
 def _parse_text(text: str) -> float | None:

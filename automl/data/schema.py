@@ -1,9 +1,9 @@
 """Every column's kind and vocabulary: all that is needed to type new rows as the training rows were."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,9 @@ from numpy.typing import DTypeLike
 
 from automl.arrays import Array, Ints
 from automl.data.column import Column, Kind
-from automl.data.frames import Cells, Frame, Name, as_frame, listed, row_count, take
+from automl.data.few_rows import few_records
+from automl.data.frames import Cells, Frame, Name, as_frame, listed, objects, row_count, take
+from automl.data.scaling import Scale
 from automl.data.table import Table
 from automl.errors import InputError, unknown
 from automl.storable import storable
@@ -19,6 +21,7 @@ from automl.storable import storable
 # A row-major block fills far faster by several columns at a time than by one.
 _STRIPE_WIDTH = 8
 _SHOWN_COLUMNS = 40
+_UNSCALED = Scale()
 
 
 @storable("schema")
@@ -66,6 +69,9 @@ class Schema:
 
     def encode(self, frame: Any) -> Table:
         """Type a DataFrame, a dict for one row or a list of dicts by name, or a 2-D array by position."""
+        records = few_records(frame)
+        if records and all(record.keys() >= self._feature_names for record in records):
+            return self._encode_records(records)
         if isinstance(frame, list | tuple) and not frame:
             frame = np.empty((0, len(self)))
         columns = as_frame(frame)
@@ -83,9 +89,25 @@ class Schema:
         return Table(
             numbers=self._block("number", np.float32, cells, rows),
             categories=self._block("category", np.int32, cells, rows),
-            code_counts=np.array([column.code_count for column in self.of_kind("category")], dtype=np.int32),
+            code_counts=self._code_counts,
             times=self._block("datetime", np.float64, cells, rows),
             texts=self._block("text", object, cells, rows),
+        )
+
+    def _encode_records(self, records: list[dict[str, Any]]) -> Table:
+        def block(kind: Kind, dtype: DTypeLike) -> Array:
+            readers = self._readers[kind]
+            return np.array([[read(record[name]) for name, read in readers] for record in records], dtype)
+
+        numbers = _UNSCALED.apply(block("number", np.float64))
+        for position, column in self._scaled:
+            numbers[:, position] = column.encode(objects([record[str(column.name)] for record in records]))
+        return Table(
+            numbers=numbers.astype(np.float32),
+            categories=block("category", np.int32),
+            code_counts=self._code_counts,
+            times=block("datetime", np.float64),
+            texts=block("text", object),
         )
 
     def _block(self, kind: Kind, dtype: DTypeLike, cells: dict[str, Cells], rows: Ints) -> Array:
@@ -124,3 +146,22 @@ class Schema:
     @cached_property
     def _features(self) -> tuple[Column, ...]:
         return tuple(column for column in self if column.kind != "ignore")
+
+    @cached_property
+    def _feature_names(self) -> frozenset[str]:
+        return frozenset(str(column.name) for column in self._features)
+
+    @cached_property
+    def _readers(self) -> dict[Kind, list[tuple[str, Callable[[object], object]]]]:
+        return {
+            kind: [(str(column.name), column.read) for column in self.of_kind(kind)]
+            for kind in get_args(Kind)
+        }
+
+    @cached_property
+    def _scaled(self) -> list[tuple[int, Column]]:
+        return [pair for pair in enumerate(self.of_kind("number")) if pair[1].scale != _UNSCALED]
+
+    @cached_property
+    def _code_counts(self) -> Ints:
+        return np.array([column.code_count for column in self.of_kind("category")], dtype=np.int32)
