@@ -12,7 +12,7 @@ def _mean(values: Floats, weight: Floats | None) -> float:
     return float(values.mean() if weight is None else (values * weight).sum() / weight.sum())
 
 
-def _mass_by_score(is_positive: Array, score: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
+def mass_by_score(is_positive: Array, score: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
     """The weight of positive and of negative rows at each distinct score, highest first."""
     order = np.argsort(score)[::-1]
     ordered = score[order]
@@ -23,7 +23,7 @@ def _mass_by_score(is_positive: Array, score: Floats, weight: Floats | None) -> 
 
 
 def _binary_auc(is_positive: Array, score: Floats, weight: Floats | None) -> float:
-    positive, negative = _mass_by_score(is_positive, score, weight)
+    positive, negative = mass_by_score(is_positive, score, weight)
     ranked_above = positive.cumsum() - positive / 2
     return float((ranked_above * negative).sum() / (positive.sum() * negative.sum()))
 
@@ -37,7 +37,7 @@ def roc_auc(y: Ints, prediction: Prediction, weight: Floats | None) -> float:
 
 
 def average_precision(code: int, y: Ints, prediction: Prediction, weight: Floats | None) -> float:
-    positive, negative = _mass_by_score(y == code, class_probability(prediction, code), weight)
+    positive, negative = mass_by_score(y == code, class_probability(prediction, code), weight)
     precision = positive.cumsum() / (positive + negative).cumsum()
     return float((precision * positive)[positive > 0].sum() / positive.sum())
 
