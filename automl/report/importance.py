@@ -16,7 +16,7 @@ from automl.validation import Scorer
 
 MARGIN = 2.262
 """Standard errors in half a 95% interval, given the jackknife's nine degrees of freedom."""
-_PREDICTIONS = 200_000
+_PREDICTIONS = 100_000
 _FEWEST_ROWS_EACH, _MOST_ROWS_EACH = 200, 10_000
 
 

@@ -17,7 +17,7 @@ from automl.report.sections.headline import interval
 from automl.report.wording import counted, joined, metric_title, score_text, shortened
 from automl.validation import Scorer
 
-_SCORED_ROWS = 20_000
+_SCORED_ROWS = 10_000
 _LISTED_COLUMNS = 100
 
 
