@@ -250,6 +250,23 @@ def test_what_is_dropped_and_what_is_not():
     assert_array_equal(data.schema.encode(row).numbers, [[1, 2, 3, 4]])
 
 
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]"])
+def test_long_columns_are_typed_as_short_ones_are(dtype):
+    steps = pd.Series(np.random.default_rng(0).permutation(21_000))
+    frame = pd.DataFrame(
+        {
+            "code": "x" + steps.astype(str),
+            "note": "my word " + steps.astype(str),
+            "town": "t" + (steps % 900).astype(str),
+            "size": (steps / 8).astype(str).mask(steps == 20_000, "refused"),
+            "zip": steps.astype(str).mask(steps == 20_000, "007"),
+            "rare": pd.Series("a", steps.index).mask(steps == 20_000, "b"),
+        }
+    )
+    kinds = [column.kind for column in fit(frame.astype(dtype)).schema]
+    assert kinds == ["ignore", "text", "category", "number", "ignore", "category"]
+
+
 def test_a_counter_that_is_the_only_feature_is_kept():
     assert fit({"x": np.arange(N), "same": 1}).schema.dropped == {"same": "constant"}
 

@@ -135,7 +135,7 @@ def test_rows_without_a_group_stand_alone():
         (X, CONTINUOUS, Roles(metric_task="classification", metric_name="accuracy"), "'accuracy' needs"),
         (np.ones((4004, 1)), np.arange(4004) % 1001, Roles(task="multiclass"), "limit is 1,000"),
         (X, [np.inf, *CONTINUOUS[1:]], Roles(), "infinite"),
-        (X, ["yes", "no"] * 30, Roles(positive_label="Yes"), "Did you mean 'yes'"),
+        (X, ["yes", "no"] * 30, Roles(positive_label="yess"), "Did you mean 'yes'"),
         (X, FIVE, Roles(positive_label=1), "two classes"),
         (X.assign(target=TWO, LABEL=TWO), None, Roles(), "'target', 'LABEL'.*target="),
         (X.assign(y=TWO, z=FIVE), None, Roles(), "'y' or the last column.*target="),

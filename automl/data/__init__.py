@@ -1,4 +1,4 @@
-"""Turns a user's frame into a typed table and a target. Needs NumPy and pandas only."""
+"""Turns a user's frame or file into a typed table and a target."""
 
 from automl.data.column import Column
 from automl.data.dataset import Dataset, prepare

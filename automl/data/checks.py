@@ -1,5 +1,7 @@
 """Cheap checks for data that would make the validation score a lie."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,14 +9,17 @@ from automl.arrays import Array, Floats, Ints
 from automl.data.column import Kind
 from automl.data.frames import Name, listed
 from automl.data.identifiers import is_entity_name, is_id_name
+from automl.data.levels import loose_name
 from automl.data.schema import Schema
 from automl.data.table import MISSING_CODE, Table
+from automl.data.target import Target
 from automl.data.task import Task
 
 _SAMPLE_ROWS = 2000
 _MIN_ROWS = 30
 _MIN_MINORITY_ROWS = 5
 _MIN_GROUPS = 10
+_MAX_TYPED_LEVELS = 1000
 # The share of a guess's error below which one column counts as giving the target away.
 _CLASSIFICATION_ERROR = 0.05
 _REGRESSION_ERROR = 0.0005
@@ -65,6 +70,32 @@ def repeating_identifier_warning(table: Table, schema: Schema) -> str | None:
                 f"{len(present):,} rows). If the model is to predict for new ones, pass group={name!r}; "
                 "otherwise its score will be too good."
             )
+    return None
+
+
+def stray_value_warning(schema: Schema) -> str | None:
+    """A word among numbers is plainly missing, but "about 12" was meant as a value."""
+    strays = [
+        (column.name, marker) for column in schema for marker in column.markers if re.search(r"\d", marker)
+    ]
+    if not strays:
+        return None
+    name, value = strays[0]
+    more = f", and so are {len(strays) - 1:,} more values: see the schema" if len(strays) > 1 else ""
+    return f"In column {name!r}, {value!r} cannot be read and is taken as missing{more}."
+
+
+def near_duplicate_warning(schema: Schema, target: Target) -> str | None:
+    """Names one pair of classes or levels that look like one word typed in two ways."""
+    vocabularies = {target.name: [label for label in target.labels if isinstance(label, str)]} | {
+        column.name: list(column.levels) for column in schema if len(column.levels) <= _MAX_TYPED_LEVELS
+    }
+    for name, levels in vocabularies.items():
+        seen: dict[str, str] = {}
+        # In single letters and in codes, case often has a meaning.
+        for level in (level for level in levels if len(level) > 1 and not re.search(r"\d", level)):
+            if (twin := seen.setdefault(loose_name(level), level)) != level:
+                return f"Column {name!r} has both {twin!r} and {level!r}. They count as different values."
     return None
 
 

@@ -36,6 +36,12 @@ class Column:
     date_format: str = field(default=ISO, repr=False)
     markers: tuple[str, ...] = field(default=(), repr=False)
     """Stray words seen among the numbers or dates in training, read as missing."""
+    unit: str = field(default="", repr=False)
+    """Written after each number in training, such as "kg"."""
+    marks: str = field(default="", repr=False)
+    """Which of "." and "," the numbers in a training file had."""
+    separator: str = field(default="", repr=False)
+    """Between that file's fields."""
 
     @property
     def code_count(self) -> int:
@@ -45,19 +51,23 @@ class Column:
     def encode(self, cells: Cells) -> Array:
         """The values for this column's block of the table."""
         if self.kind == "number":
-            return self.scale.apply(to_numbers(cells, self.name, self.decimal_mark, self.markers))
+            return self.scale.apply(self.numbers(cells))
         if self.kind == "datetime":
             return to_seconds(cells, self.name, self.date_format, self.markers)
         codes, values = coded(cells)
         dtype = object if self.kind == "text" else np.int32
         return np.array([*map(self.read, values), self.read(None)], dtype=dtype)[codes]
 
+    def numbers(self, cells: Cells) -> Array:
+        """A number column's values before scaling."""
+        return to_numbers(cells, self.name, self.decimal_mark, self.markers, self.unit)
+
     def read(self, value: object) -> float | str:
         """One value as `encode` gives it, except that a number is not yet scaled."""
         if self.kind == "category":
             return (type(value) is str and self._codes.get(value)) or self._code(level_name(value))
         if self.kind == "number":
-            return to_number(value, self.name, self.decimal_mark, self.markers)
+            return to_number(value, self.name, self.decimal_mark, self.markers, self.unit)
         if self.kind == "datetime":
             return to_moment(value, self.name, self.date_format, self.markers)
         return level_name(value)
@@ -73,4 +83,4 @@ class Column:
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:
-        return {loose_name(level): code for code, level in enumerate(self.levels, 1)}
+        return {"": MISSING_CODE} | {loose_name(level): code for code, level in enumerate(self.levels, 1)}

@@ -1,13 +1,20 @@
 """From the user's arguments to everything that the search needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from automl.arrays import Array, Floats, Ints
-from automl.data.checks import give_away_warning, repeating_identifier_warning
+from automl.data.checks import (
+    give_away_warning,
+    near_duplicate_warning,
+    repeating_identifier_warning,
+    stray_value_warning,
+)
 from automl.data.column import Column, Kind
+from automl.data.files.reading import Reading
+from automl.data.files.table_file import as_file
 from automl.data.frames import Cells, Frame, Name, as_cells, as_frame, find, row_count, take
 from automl.data.identifiers import ROW_COUNTER
 from automl.data.inference import declare_column, infer_column
@@ -47,7 +54,9 @@ class Dataset:
 
 def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
     """Check and type the training data. Says nothing itself: see `Dataset.notes` and `Dataset.warnings`."""
-    frame = as_frame(X)
+    file = as_file(X)
+    reading = Reading(file, roles.column_names) if file else None
+    frame = reading.whole() if reading else as_frame(X)
     frame_rows = row_count(frame)
     if not frame_rows:
         raise InputError("The data has no rows or no columns, so there is nothing to learn from.")
@@ -62,6 +71,11 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
         if name is not None
     }
     name, labels, guess = _find_target(frame, y, roles, role_of, kinds)
+    spelled: dict[Name, Column] = {}
+    if reading:
+        as_written: dict[Name, Kind] = {} if group is None else {group: "ignore"}
+        frame, spelled = reading.typed(frame, kinds | as_written, name if y is None else None)
+        labels = frame[name] if y is None else labels
     features = {key: cells for key, cells in frame.items() if y is not None or key != name}
 
     labelled = has_target(labels)
@@ -75,17 +89,22 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
         (None, False) if time is None else read_times(time, take(frame[time], rows), kinds.get(time))
     )
     schema = _fit_schema(features, rows, kinds, role_of)
+    schema = Schema(tuple(_with_spelling(column, spelled.get(column.name)) for column in schema))
     table = schema.encode_rows(features, rows)
 
     unlabelled = frame_rows - int(labelled.sum())
     weightless = frame_rows - unlabelled - len(rows)
     notes = (
+        *(reading.source.notes if reading else ()),
         guess and f"Target: {name!r}, {guess}. Pass target= to choose another.",
         _task_note(target),
         _dropped_note(schema, {*kinds, *role_of}),
         weightless and f"Left out {_rows(weightless)} of weight zero.",
     )
     warnings = (
+        *(reading.source.warnings if reading else ()),
+        stray_value_warning(schema),
+        near_duplicate_warning(schema, target),
         unlabelled
         and f"Left out {_rows(unlabelled)} of {frame_rows:,} where the target {name!r} is missing.",
         give_away_warning(table, schema, encoded_y, target.task, time),
@@ -152,6 +171,11 @@ def _fit_schema(frame: Frame, rows: Ints, kinds: dict[Name, Kind], role_of: dict
         found = _with_reasons(schema.dropped) or "there is only the target"
         raise InputError(f"No usable column is left to learn from: {found}. Add some, or set column_types.")
     return schema
+
+
+def _with_spelling(column: Column, spelled: Column | None) -> Column:
+    """A column that was converted on reading remembers how the file wrote it."""
+    return replace(spelled, scale=column.scale) if spelled and spelled.kind == column.kind else column
 
 
 def _task_note(target: Target) -> str:

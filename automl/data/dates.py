@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from automl.arrays import Floats
-from automl.data.frames import Cells, Name, coded
+from automl.data.frames import FEW_ROWS, Cells, Name, coded
 from automl.data.levels import level_name
 from automl.data.numbers import in_seconds, is_marker, ticks_in_seconds
+from automl.data.strings import as_strings, cast_dates
 from automl.errors import InputError
 
 # A format covers the day only. Any time of day may follow it, and ISO dates are always understood.
@@ -23,9 +24,12 @@ _MONTH_FIRST = {
     "%d/%m/%y": "%m/%d/%y",
     "%d-%m-%y": "%m-%d-%y",
 }
+_DAY_FIRST = {month_first: day_first for day_first, month_first in _MONTH_FIRST.items()}
+_SHORT_DOTTED = "%d.%m.%y"
 _FORMATS = (
-    *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", *_MONTH_FIRST, *_MONTH_FIRST.values()),
+    *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", _SHORT_DOTTED, *_MONTH_FIRST, *_MONTH_FIRST.values()),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+    *("%d %b %y", "%d-%B-%Y", "%d/%b/%Y", "%B %d %Y", "%a, %d %b %Y", "%A, %B %d, %Y", "%A, %d %B %Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y"),
 )
 # Tried only for a column declared to hold dates, since these look like plain numbers.
@@ -69,7 +73,12 @@ def parse_date(value: object, day_format: str) -> float | None:
 
 
 def find_format(
-    values: Sequence[object], name: Name, *, declared: bool, allowed_strays: int = 0
+    values: Sequence[object],
+    name: Name,
+    *,
+    declared: bool,
+    allowed_strays: int = 0,
+    day_first: bool | None = None,
 ) -> tuple[str, list[object]] | None:
     """The format that reads the distinct `values`, and those it cannot read. None if they are not dates."""
     fitting = {}
@@ -80,17 +89,40 @@ def find_format(
             fitting[day_format] = strays
             if day_format not in _MONTH_FIRST:
                 break
-    if len(fitting) > 1:
+    if len(fitting) > 1 and day_first is None:
         _refuse_if_ambiguous(values, name, *list(fitting)[:2])
-    return next(iter(fitting.items()), None)
+    return min(
+        fitting.items(), key=lambda item: is_day_first(item[0]) != (day_first is not False), default=None
+    )
+
+
+def is_day_first(day_format: str) -> bool | None:
+    """None for a format that has no twin with day and month swapped."""
+    return True if day_format in _MONTH_FIRST else False if day_format in _DAY_FIRST else None
+
+
+def in_order(day_format: str, day_first: bool | None) -> str | None:
+    """The format or its twin. None if it has one and the order is not known."""
+    if is_day_first(day_format) in (None, day_first):
+        return day_format
+    return None if day_first is None else (_MONTH_FIRST | _DAY_FIRST)[day_format]
 
 
 def to_seconds(cells: Cells, name: Name, day_format: str, markers: Collection[str] = ()) -> Floats:
     if has_date_dtype(cells):
         moments = pd.DatetimeIndex(cells)
         return in_seconds((moments if moments.tz is None else moments.tz_convert(None)).to_numpy())
-    codes, values = coded(cells)
-    return np.array([*(to_moment(value, name, day_format, markers) for value in values), math.nan])[codes]
+
+    def parse_each(cells: Cells) -> Floats:
+        codes, values = coded(cells)
+        return np.array([*(to_moment(value, name, day_format, markers) for value in values), math.nan])[codes]
+
+    strings = as_strings(cells) if len(cells) > FEW_ROWS else None
+    if strings is None or (cast := cast_dates(strings)) is None:
+        return parse_each(cells)
+    seconds, rest = in_seconds(cast[0]), np.flatnonzero(cast[1])
+    seconds[rest] = parse_each(cells[rest])
+    return seconds
 
 
 def to_moment(value: object, name: Name, day_format: str, markers: Collection[str]) -> float:
@@ -123,13 +155,15 @@ def _refuse_if_ambiguous(values: Sequence[object], name: Name, day_first: str, m
         if parse_date(value, day_first) != parse_date(value, month_first):
             raise InputError(
                 f"The dates in column {name!r}, such as {value!r}, could be day first or month first. "
-                f"Convert them with pd.to_datetime(df[{name!r}], dayfirst=True) or dayfirst=False, "
-                "or write them as YYYY-MM-DD."
+                "For a file, pass --dayfirst or --monthfirst, or TableFile(path, dayfirst=True). "
+                f"In a frame, convert them with pd.to_datetime(df[{name!r}], dayfirst=True)."
             )
 
 
 @lru_cache(maxsize=2**15)
 def _parse_day(text: str, day_format: str) -> float | None:
+    if day_format == _SHORT_DOTTED and len(text) != len("31.12.24"):
+        return None  # 1.2.10 is a version
     try:
         return _since_epoch(dt.datetime.strptime(text, day_format))
     except ValueError:

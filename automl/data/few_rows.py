@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from automl.data.containers import is_sparse
 from automl.data.frames import is_dict_of_columns
 
 _MAX_ROWS = 16
@@ -17,7 +18,7 @@ def few_records(data: Any) -> list[dict[str, Any]] | None:
             return None
         names = data.columns.tolist()
         return _records([(names, values) for values in _row_values(data)])
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not is_sparse(data):  # one of SciPy's formats is a dict
         data = [] if is_dict_of_columns(data) else [data]
     if not isinstance(data, list | tuple) or not 0 < len(data) <= _MAX_ROWS:
         return None

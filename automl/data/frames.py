@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from automl.arrays import Array, Ints
+from automl.data.containers import arrow_column, arrow_columns, densified, is_arrow, is_sparse
+from automl.data.files.table_file import as_file
 from automl.errors import InputError, unknown
 
 Name: TypeAlias = str | int
@@ -15,13 +17,19 @@ Name: TypeAlias = str | int
 Cells: TypeAlias = Any
 Frame: TypeAlias = dict[Name, Cells]
 
-_FEW_ROWS = 8
+FEW_ROWS = 8
 
 
 def as_frame(data: Any) -> Frame:
-    """The columns of a DataFrame, 2-D array, list of rows, single row or dict of columns."""
+    """The columns of a DataFrame, file, Arrow table, matrix, list of rows, single row or dict of columns."""
+    if file := as_file(data):
+        from automl.data.files.reading import read_file  # it builds on this module
+
+        return read_file(file)
     if isinstance(data, pd.DataFrame):
-        return _named(data.columns.tolist(), [_unwrap(series) for _, series in data.items()])
+        return named(data.columns.tolist(), [_unwrap(series) for _, series in data.items()])
+    if is_sparse(data):
+        data = densified(data)
     if isinstance(data, Mapping):
         if is_dict_of_columns(data):
             return _from_columns(data)
@@ -30,14 +38,28 @@ def as_frame(data: Any) -> Frame:
         if all(isinstance(row, Mapping) for row in data):
             return _from_records(data)
         data = np.array(data, dtype=object)
-    if not isinstance(data, np.ndarray):
+    elif is_arrow(data) and not isinstance(data, pd.Series):
+        return named(*arrow_columns(data))
+    elif not hasattr(data, "__array__"):
         raise InputError(
-            f"Cannot read a {type(data).__name__} as a table. "
-            "Pass a pandas DataFrame, a 2-D NumPy array or a list of dicts."
+            f"Cannot read a {type(data).__name__} as a table. Pass a file's path, a pandas or Polars "
+            "DataFrame, an Arrow table, a 2-D NumPy array, a sparse matrix or a list of dicts."
         )
+    data = np.asarray(data)
+    if data.dtype.names and data.ndim == 1:
+        return {name: data[name] for name in data.dtype.names}
     if data.ndim != 2:
         raise InputError(f"The data must have rows and columns, but its shape is {data.shape}. Make it 2-D.")
-    return dict(enumerate(np.asarray(data).T))
+    return dict(enumerate(data.T))
+
+
+def is_positional(data: Any) -> bool:
+    """Whether a table's columns have no names."""
+    if isinstance(data, list | tuple):
+        return not (data and isinstance(data[0], Mapping))
+    if isinstance(data, pd.DataFrame) or is_arrow(data):
+        return False
+    return is_sparse(data) or (hasattr(data, "__array__") and not np.asarray(data).dtype.names)
 
 
 def is_dict_of_columns(data: Mapping[Any, Any]) -> bool:
@@ -50,6 +72,8 @@ def as_cells(values: Any, what: str) -> Cells:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return _unwrap(pd.Series(values, copy=False))
+    if is_arrow(values) and len(getattr(values, "columns", ())) < 2:
+        return arrow_column(values)
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
@@ -88,7 +112,7 @@ def factorize(cells: Cells) -> tuple[Ints, list[Any]]:
 
 def coded(cells: Cells) -> tuple[Ints, list[Any]]:
     """Like `factorize`, but quicker for a few rows: values may repeat, and may be missing ones."""
-    if len(cells) <= _FEW_ROWS:
+    if len(cells) <= FEW_ROWS:
         return np.arange(len(cells)), _python_values(cells)
     return factorize(cells)
 
@@ -127,7 +151,7 @@ def objects(values: Sequence[object]) -> Array:
 
 def _from_records(rows: Sequence[Mapping[Any, Any]]) -> Frame:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    return _named(names, [objects([row.get(name) for row in rows]) for name in names])
+    return named(names, [objects([row.get(name) for row in rows]) for name in names])
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Frame:
@@ -135,10 +159,10 @@ def _from_columns(data: Mapping[Any, Any]) -> Frame:
     lengths = sorted({len(cells) for cells in columns})
     if len(lengths) > 1:
         raise InputError(f"The columns must be of one length, but their lengths are {listed(lengths)}.")
-    return _named(list(data), columns)
+    return named(list(data), columns)
 
 
-def _named(names: list[Any], columns: list[Cells]) -> Frame:
+def named(names: Sequence[Any], columns: list[Cells]) -> Frame:
     if len(set(map(str, names))) < len(names):
         repeated = [name for name, count in Counter(map(str, names)).items() if count > 1]
         raise InputError(f"More than one column is called {listed(repeated)}. Rename or drop the extra ones.")

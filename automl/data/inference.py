@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from automl.arrays import Array, Ints
 from automl.data.column import Column, Kind
-from automl.data.dates import find_format, has_date_dtype
+from automl.data.dates import has_date_dtype
 from automl.data.frames import Cells, Name, factorize, is_missing, is_ordered
 from automl.data.identifiers import ROW_IDENTIFIER, is_unique, numeric_identifier
 from automl.data.levels import sorted_levels
-from automl.data.numbers import has_number_dtype, is_marker, parse_number, to_numbers
+from automl.data.numbers import has_number_dtype, is_marker
 from automl.data.scaling import fit_scale, spread_sample
+from automl.data.spelled import LONG, Spelling, as_dates, as_numbers, spelled_column, telling_values
 from automl.errors import InputError
 
 DECLARED = "set by column_types"
 
-_ZERO_PADDED = re.compile(r"0\d+")
+_PROSE = "varied strings of several words"
+_USUAL = Spelling()
 # Chinese, Japanese and Thai put no spaces between words, so there each character counts.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*")
 
@@ -34,30 +38,32 @@ def infer_column(name: Name, cells: Cells, rows: Ints, *, keep_identifier: bool 
     if column.kind == "ignore":
         return column
     if column.kind != "number":
-        return _dropped_if_uniform(column, column.encode(cells))
+        # Nearly every column shows two values in a sample, which saves a pass over all of it.
+        is_varied = not _is_uniform(column.encode(spread_sample(cells)))
+        return column if is_varied else _dropped_if_uniform(column, column.encode(cells))
 
-    numbers = to_numbers(cells, name, column.decimal_mark, column.markers)
+    numbers = column.numbers(cells)
     if not keep_identifier and (reason := numeric_identifier(name, numbers, rows)):
         return Column(name, "ignore", reason)
     column = replace(column, scale=fit_scale(numbers))
-    # Nearly every column shows two values in a sample, which saves a pass over all of it.
     if not _is_uniform(column.scale.apply(spread_sample(numbers))):
         return column
     return _dropped_if_uniform(column, column.scale.apply(numbers))
 
 
-def declare_column(name: Name, cells: Cells, kind: Kind) -> Column:
+def declare_column(name: Name, cells: Cells, kind: Kind, spelling: Spelling = _USUAL) -> Column:
     """Learn what is needed to read `cells` as the `kind` that the user chose."""
     column = Column(name, kind, DECLARED)
     if kind == "category":
         return replace(column, levels=sorted_levels(cells, factorize(cells)[1]))
     if kind == "number":
-        if not has_number_dtype(cells) and (found := _as_numbers(name, _real_values(cells))):
+        values = [] if has_number_dtype(cells) else telling_values(cells, spelling.decimal_mark)
+        if found := as_numbers(name, _real_values(values), spelling):
             column = replace(found, reason=DECLARED)
-        return replace(column, scale=fit_scale(to_numbers(cells, name, column.decimal_mark, column.markers)))
+        return replace(column, scale=fit_scale(column.numbers(cells)))
     if kind == "datetime" and not has_date_dtype(cells):
-        values = _real_values(cells)
-        if dates := _as_dates(name, values, declared=True):
+        values = _real_values(factorize(cells)[1])
+        if dates := as_dates(name, values, spelling, declared=True):
             return replace(dates, reason=DECLARED)
         raise InputError(
             f"Column {name!r} must hold dates, but no one format reads its values, such as {values[0]!r}. "
@@ -67,73 +73,39 @@ def declare_column(name: Name, cells: Cells, kind: Kind) -> Column:
 
 
 def _from_objects(name: Name, cells: Cells) -> Column:
+    if not is_ordered(cells) and (column := spelled_column(name, cells, _USUAL)):
+        return column
+    if len(cells) > LONG and not is_ordered(cells) and (sample := _sample_if_unique(cells)):
+        return (
+            Column(name, "text", _PROSE)
+            if _is_prose(sample, len(sample))
+            else Column(name, "ignore", ROW_IDENTIFIER)
+        )
     codes, values = factorize(cells)
     if not all(isinstance(value, Hashable) for value in values):
         return Column(name, "ignore", "lists or dicts")
     if is_ordered(cells):
         return Column(name, "category", "ordered categories", sorted_levels(cells, values))
-    real = [value for value in values if not is_marker(value)]
-    if real and not _are_codes(real):
-        column = _as_numbers(name, real) or _as_dates(name, real, declared=False)
-        if column and not _markers_are_answers(real, values):
-            return column
-    if _is_prose(real, int((codes >= 0).sum())):
-        return Column(name, "text", "varied strings of several words")
+    if _is_prose(_real_values(values), int((codes >= 0).sum())):
+        return Column(name, "text", _PROSE)
     if is_unique(len(values), len(cells)):
         return Column(name, "ignore", ROW_IDENTIFIER)
     levels = sorted_levels(cells, values)
     return Column(name, "category", f"{len(levels):,} distinct values", levels)
 
 
-def _real_values(cells: Cells) -> list[object]:
-    return [value for value in factorize(cells)[1] if not is_marker(value)]
+def _sample_if_unique(cells: Cells) -> list[object]:
+    """Some of the strings, if they differ in every row. Counting them is far quicker than listing them."""
+    sample = spread_sample(cells)
+    values = factorize(sample)[1]
+    if is_unique(len(values), len(sample)) and all(isinstance(value, str) for value in values):
+        with suppress(TypeError):  # a list, which has no hash
+            return values if is_unique(len(pd.unique(cells)), len(cells)) else []
+    return []
 
 
-def _allowed_strays(values: Sequence[object]) -> int:
-    """A few words such as "refused" among many different numbers or dates do not change their kind."""
-    return min(len(values) // 20, 20)
-
-
-def _as_numbers(name: Name, values: Sequence[object]) -> Column | None:
-    allowed = _allowed_strays(values)
-    for decimal_mark in ".,":
-        strays = []
-        for value in values:
-            if parse_number(value, decimal_mark) is None:
-                strays.append(value)
-                if len(strays) > allowed:
-                    break
-        else:
-            markers = tuple(sorted(map(str, strays)))
-            return Column(
-                name, "number", _reason("numbers", markers), decimal_mark=decimal_mark, markers=markers
-            )
-    return None
-
-
-def _as_dates(name: Name, values: Sequence[object], *, declared: bool) -> Column | None:
-    found = find_format(values, name, declared=declared, allowed_strays=_allowed_strays(values))
-    if found is None:
-        return None
-    markers = tuple(sorted(map(str, found[1])))
-    return Column(name, "datetime", _reason("dates", markers), date_format=found[0], markers=markers)
-
-
-def _reason(contents: str, markers: tuple[str, ...]) -> str:
-    return f"{contents}, with {', '.join(map(repr, markers))} as missing" if markers else contents
-
-
-def _are_codes(values: Sequence[object]) -> bool:
-    """Nobody writes a quantity as 02134."""
-    return any(isinstance(value, str) and _ZERO_PADDED.fullmatch(value) for value in values)
-
-
-def _markers_are_answers(real: Sequence[object], values: Sequence[object]) -> bool:
-    """Among "1", "2", "None" and "NA" the words are two answers, which being missing would merge."""
-    if len(real) > 10 or not all(isinstance(value, str) and value.isdigit() for value in real):
-        return False
-    words = {str(value).lower() for value in values if is_marker(value) and not is_missing(value)}
-    return "none" in words and len(words) > 1
+def _real_values(values: Sequence[object]) -> list[object]:
+    return [value for value in values if not is_marker(value)]
 
 
 def _is_prose(values: Sequence[object], row_count: int) -> bool:

@@ -1,6 +1,7 @@
 """Names the levels of a category, so that a value finds its level whatever its dtype."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -24,10 +25,16 @@ def level_name(value: object) -> str:
 
 
 def loose_name(name: str) -> str:
-    """What spellings of one value share: "1", "01", "1.0" and "True"; a date with and without midnight."""
-    number = None if is_marker(name) else parse_number(name)
+    """What spellings of one value share: "1", "01", "1.0" and "True"; a date with and without midnight.
+
+    >>> {loose_name(name) for name in ("New York", " NEW  YORK", "new york.")}
+    {'new york'}
+    """
+    readings = () if is_marker(name) else (parse_number(name, mark) for mark in ".,")
+    number = next((reading for reading in readings if reading is not None), None)
     if number is None:
-        return name.strip().removesuffix(" 00:00:00")
+        words = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        return words.removesuffix(" 00:00:00").removesuffix(".") or words
     # Six digits survive a round trip through float32.
     return level_name(number) if number % 1 == 0 else f"{number:.6g}"
 

@@ -29,6 +29,14 @@ class Roles:
     weight: Name | None = None
     column_types: Mapping[Any, str] | None = None
 
+    @property
+    def column_names(self) -> list[Any]:
+        """Those that the user mentioned."""
+        declared = self.column_types if isinstance(self.column_types, Mapping) else ()
+        return [
+            name for name in (self.target, self.group, self.time, self.weight, *declared) if name is not None
+        ]
+
 
 def declared_kinds(frame: Frame, roles: Roles) -> dict[Name, Kind]:
     """`column_types`, checked against the frame."""

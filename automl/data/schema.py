@@ -1,6 +1,6 @@
 """Every column's kind and vocabulary: all that is needed to type new rows as the training rows were."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args
@@ -12,7 +12,9 @@ from numpy.typing import DTypeLike
 from automl.arrays import Array, Ints
 from automl.data.column import Column, Kind
 from automl.data.few_rows import few_records
-from automl.data.frames import Cells, Frame, Name, as_frame, listed, objects, row_count, take
+from automl.data.files.reading import Reading, read_file
+from automl.data.files.table_file import as_file
+from automl.data.frames import Cells, Frame, Name, as_frame, is_positional, listed, objects, row_count, take
 from automl.data.scaling import Scale
 from automl.data.table import Table
 from automl.errors import InputError, unknown
@@ -68,18 +70,25 @@ class Schema:
         return pd.DataFrame(rows, columns=["column", "kind", "reason"])
 
     def encode(self, frame: Any) -> Table:
-        """Type a DataFrame, a dict for one row or a list of dicts by name, or a 2-D array by position."""
+        """Type a file, a frame, a dict for one row or a list of dicts by name, or a matrix by position."""
         records = few_records(frame)
         if records and all(record.keys() >= self._feature_names for record in records):
             return self._encode_records(records)
         if isinstance(frame, list | tuple) and not frame:
             frame = np.empty((0, len(self)))
-        columns = as_frame(frame)
-        if isinstance(frame, np.ndarray | list | tuple) and not (
-            len(frame) and isinstance(frame[0], Mapping)
-        ):
-            columns = self._named_by_position(columns)
+        columns = self.read(frame)
         return self.encode_rows(columns, np.arange(row_count(columns)))
+
+    def read(self, data: Any, target: Name | None = None) -> Frame:
+        """The columns of any table under their training names. A file is read as the training rows were."""
+        if (file := as_file(data)) is None:
+            return self._named_by_position(as_frame(data)) if is_positional(data) else as_frame(data)
+        if target is not None:
+            return read_file(file, self, target)
+        reading = Reading(file, fitted=self)
+        ((_, frame),) = reading.for_prediction()
+        reading.warn()
+        return frame
 
     def encode_rows(self, frame: Frame, rows: Ints) -> Table:
         """Type the frame's ascending `rows`."""

@@ -171,15 +171,20 @@ def _label_dtype(cells: Cells, labels: tuple[Label, ...]) -> str:
     return str(np.array(labels).dtype)
 
 
+def label_position(labels: tuple[Label, ...], chosen: object, what: str) -> int:
+    """Of a label in any spelling, such as "1" for 1."""
+    if chosen in labels:
+        return labels.index(chosen)
+    for position, label in enumerate(labels):
+        if loose_name(level_name(label)) == loose_name(level_name(chosen)):
+            return position
+    raise unknown(what, chosen, labels)
+
+
 def _positive_class(labels: tuple[Label, ...], y: Ints, chosen: object) -> int:
-    names = [loose_name(level_name(label)) for label in labels]
     if chosen is not None:
-        if chosen in labels:
-            return labels.index(chosen)
-        if loose_name(level_name(chosen)) in names:
-            return names.index(loose_name(level_name(chosen)))
-        raise unknown("positive_label", chosen, labels)
-    for position, name in enumerate(names):
-        if name.lower() in _POSITIVE_NAMES:
+        return label_position(labels, chosen, "positive_label")
+    for position, label in enumerate(labels):
+        if loose_name(level_name(label)) in _POSITIVE_NAMES:
             return position
     return 0 if y.mean() > 0.5 else 1
