@@ -102,6 +102,17 @@ def test_a_users_metric_is_never_mistaken_for_the_built_in_one_of_its_name():
     assert importance(result, scorer=scorer).attrs["metric"] == "mae"
 
 
+def test_files_and_matrices_give_the_frames_answers(linear, tmp_path):
+    new, path = linear_frame(50, seed=1), tmp_path / "new.csv"
+    new.to_csv(path, sep=";", decimal=",", index=False)
+    expected = pytest.approx(evaluate(linear, new))
+    assert evaluate(linear, path) == expected
+    assert evaluate(linear, new.to_numpy()[:, :3], new["target"]) == expected
+    assert evaluate(fit(linear_frame().to_numpy()), new.to_numpy()) == expected
+    for explain in (importance, contributions, drift):
+        pd.testing.assert_frame_equal(explain(linear, path), explain(linear, new))
+
+
 def test_labelled_rows_are_checked():
     result, new = mixed_result("binary"), mixed_frame("binary", rows=30, seed=1)
     for rows, y, message in [

@@ -8,13 +8,13 @@ import pandas as pd
 
 from automl.arrays import Floats, Ints
 from automl.data import Table, Task
-from automl.errors import InputError, unknown
+from automl.data.target_inference import label_position
+from automl.errors import InputError
 from automl.predictor.evidence import Profile, Quantiles
 from automl.predictor.predictor import Predictor
 from automl.predictor.result import Result
 from automl.report.evaluation import positive_class
 from automl.report.features import batches, features_of, spliced
-from automl.report.labelled import class_codes
 
 _PREDICTIONS_PER_ROW = 1000
 _MOST_REFERENCES = 25
@@ -67,9 +67,7 @@ def _explained_outputs(result: Result, table: Table, label: object) -> Ints:
     if label is not None:
         if target.task is Task.REGRESSION:
             raise InputError(f"label={label!r} is for classification, and this model is for regression.")
-        if (code := class_codes(target, np.array([label], dtype=object))[0]) < 0:
-            raise unknown("label", label, target.labels)
-        return np.full(len(table), code)
+        return np.full(len(table), label_position(target.labels, label, "label"))
     if target.task is Task.MULTICLASS and len(table):
         return predictor.decision.labels(predictor.ensemble.predict(table))
     return np.full(len(table), positive_class(result) if target.task is Task.BINARY else 0)

@@ -13,7 +13,7 @@ from automl.predictor.evidence import Withheld
 from automl.predictor.profile import width
 from automl.predictor.result import Result
 from automl.report.features import batches
-from automl.report.labelled import read_labelled
+from automl.report.labelled import labelled_rows, read_frame
 from automl.validation import Scorer, parse_metric
 from automl.validation.request import DEFAULTS
 
@@ -32,7 +32,7 @@ def evaluate(result: Result, X: Any, y: Any = None, scorer: Scorer | None = None
     if scorer is None and not result.evidence.built_in_metric:
         message = f"Only the name of metric {result.metric!r} was saved, so it is left out."
         warnings.warn(message, AutoMLWarning, stacklevel=3)
-    return scores_on(result, read_labelled(result, X, y), scorer)
+    return scores_on(result, labelled_rows(result, read_frame(result, X), y), scorer)
 
 
 def scores_on(result: Result, rows: Withheld, scorer: Scorer | None) -> dict[str, float]:

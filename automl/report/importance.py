@@ -10,7 +10,7 @@ from automl.predictor.result import Result
 from automl.report.evaluation import judging_scorer
 from automl.report.features import features_of
 from automl.report.insights import insights
-from automl.report.labelled import read_labelled
+from automl.report.labelled import labelled_rows, read_frame
 from automl.report.permutation import FEWEST_ROWS, measure_importance
 from automl.validation import Scorer
 
@@ -36,7 +36,7 @@ def importance(result: Result, X: Any = None, y: Any = None, scorer: Scorer | No
         if not parts or len(found.importance.columns) == len(features):
             return _as_frame(found.importance)
     else:
-        parts = (read_labelled(result, X, y),)
+        parts = (labelled_rows(result, read_frame(result, X), y),)
         if len(parts[0].y) < FEWEST_ROWS:
             raise InputError(f"Importance needs at least {FEWEST_ROWS} labelled rows, not {len(parts[0].y)}.")
     rows_each = min(max(_PREDICTIONS // len(features), _FEWEST_ROWS_EACH), _MOST_ROWS_EACH)

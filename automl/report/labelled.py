@@ -7,7 +7,18 @@ import numpy as np
 
 from automl.arrays import Array
 from automl.data import Column, Target, Task
-from automl.data.frames import Cells, Frame, Name, as_cells, as_frame, factorize, listed, row_count, take
+from automl.data.frames import (
+    Cells,
+    Frame,
+    Name,
+    as_cells,
+    as_frame,
+    factorize,
+    is_positional,
+    listed,
+    row_count,
+    take,
+)
 from automl.data.levels import level_name
 from automl.data.numbers import to_floats
 from automl.data.row_roles import read_weights
@@ -17,15 +28,28 @@ from automl.predictor.evidence import Withheld
 from automl.predictor.result import Result
 
 
-def named(frame: Frame, name: object) -> Name | None:
+def _column_called(frame: Frame, name: object) -> Name | None:
     """The frame's own spelling of `name`, if it has such a column."""
     return next((known for known in frame if name is not None and str(known) == str(name)), None)
 
 
-def read_labelled(result: Result, X: Any, y: Any = None) -> Withheld:
+def read_frame(result: Result, X: Any) -> Frame:
+    """Any table or file, with its target if it has one."""
+    schema, target = result.predictor.schema, result.predictor.target
+    # A matrix that held its own target in training has that one column more than the schema.
+    if isinstance(target.name, int) and is_positional(X) and len(frame := as_frame(X)) == len(schema) + 1:
+        return frame
+    return schema.read(X, target.name)
+
+
+def holds_labels(frame: Frame, target: Target) -> bool:
+    name = _column_called(frame, target.name)
+    return name is not None and bool(has_target(frame[name]).any())
+
+
+def labelled_rows(result: Result, frame: Frame, y: Any = None) -> Withheld:
     """The rows that have a target and a weight above zero, with the delivered ensemble."""
-    predictor, frame = result.predictor, as_frame(X)
-    target = predictor.target
+    predictor, target = result.predictor, result.predictor.target
     if not row_count(frame):
         raise InputError("The data has no rows, so there is nothing to score.")
     cells = _target_cells(frame, y, target)
@@ -35,20 +59,18 @@ def read_labelled(result: Result, X: Any, y: Any = None) -> Withheld:
     if missing := int((~labelled).sum()):
         _warn(f"Left out {missing:,} of {len(cells):,} rows where the target {target.name!r} is missing.")
     weight_name = result.arguments.get("weight")
-    weight = read_weights(frame, named(frame, weight_name), None, labelled)
+    weight = read_weights(frame, _column_called(frame, weight_name), None, labelled)
     if weight is None and weight_name is not None:
         _warn(f"The data lacks the weight column {weight_name!r}, so every row counts alike.")
     rows = np.flatnonzero(labelled if weight is None else labelled & (weight > 0))
     truth = _encoded(result, take(cells, rows))
-    # An array that holds the target has one column more than the schema, so it goes by name.
-    table = predictor.schema.encode(frame if y is None and isinstance(X, np.ndarray) else X)
-    table = table if len(rows) == len(table) else table.take(rows)
+    table = predictor.schema.encode_rows(frame, rows)
     return Withheld(predictor.ensemble, table, truth, None if weight is None else weight[rows])
 
 
 def _target_cells(frame: Frame, y: Any, target: Target) -> Cells:
     if y is None:
-        if (name := named(frame, target.name)) is None:
+        if (name := _column_called(frame, target.name)) is None:
             raise InputError(f"The data lacks the target column {target.name!r}. Add it, or pass y.")
         return frame[name]
     cells = as_cells(y, "y")
@@ -67,7 +89,7 @@ def _encoded(result: Result, cells: Cells) -> Array:
         if objective.log_scale and (values < 0).any():
             raise InputError(f"Metric {result.metric!r} cannot score the negative values in {target.name!r}.")
         return objective.to_model_scale(values)
-    codes = class_codes(target, cells)
+    codes = _class_codes(target, cells)
     if (codes < 0).any():
         raise InputError(
             f"The target {target.name!r} has {listed(factorize(cells[codes < 0])[1])}, which training never "
@@ -76,7 +98,7 @@ def _encoded(result: Result, cells: Cells) -> Array:
     return codes
 
 
-def class_codes(target: Target, cells: Cells) -> Array:
+def _class_codes(target: Target, cells: Cells) -> Array:
     """Negative for a label that is not a class. Labels match as a category's levels do: 1, 1.0 and "1"."""
     codes = Column(target.name, "category", "", tuple(map(level_name, target.labels))).encode(cells) - 1
     return np.where(codes < len(target.labels), codes, -1)

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from automl.data import Table
-from automl.data.frames import as_frame
-from automl.data.target_inference import has_target
 from automl.predictor.evidence import Withheld
 from automl.predictor.result import Result
 from automl.report.drift import drift_of
 from automl.report.evaluation import scores_on
-from automl.report.labelled import named, read_labelled
+from automl.report.labelled import holds_labels, labelled_rows, read_frame
 from automl.report.layout import Figure, Finding, Grid, Section, Tiles
 from automl.report.permutation import thinned
 from automl.report.sections.headline import interval
@@ -28,11 +26,10 @@ class NewData:
 
     @classmethod
     def read(cls, result: Result, data: Any) -> Self:
-        frame = as_frame(data)
-        target = named(frame, result.predictor.target.name)
-        if target is None or not has_target(frame[target]).any():
-            return cls(result.predictor.schema.encode(data), None)
-        labelled = read_labelled(result, data)
+        frame = read_frame(result, data)
+        if not holds_labels(frame, result.predictor.target):
+            return cls(result.predictor.schema.encode(frame), None)
+        labelled = labelled_rows(result, frame)
         return cls(labelled.table, labelled)
 
     def section(self, result: Result, scorer: Scorer | None) -> Section:
