@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from automl.errors import AutoMLError, AutoMLWarning, InputError, ModelFileError, NotFittedError, SearchError
+from automl.errors import (
+    AutoMLError,
+    AutoMLWarning,
+    ExportError,
+    InputError,
+    ModelFileError,
+    NotFittedError,
+    SearchError,
+)
 
 if TYPE_CHECKING:
     from automl.data.files.table_file import TableFile, read_table
@@ -26,6 +34,7 @@ __all__ = [
     "AutoMLWarning",
     "AutoModel",
     "AutoRegressor",
+    "ExportError",
     "InputError",
     "Metric",
     "ModelFileError",

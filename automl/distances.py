@@ -8,6 +8,10 @@ from automl.arrays import Floats
 
 ROUNDING = 1e-6
 """Added to squared distances before a root, which would magnify their rounding near zero."""
+EDGE_MARGIN = 1.01
+"""A neighbourhood's edge lies this far out, against the first point that it leaves out."""
+NEARNESS_OFFSET = 0.01
+"""Bounds the weight of a point at no distance."""
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -37,13 +41,13 @@ def neighbour_means(
     means = np.empty((len(sizes), len(rows), targets.shape[1]))
     for part in chunks(len(rows), len(points)):
         squared = squared_distances(rows[part].astype(np.float64), points)
-        edges = 1.01 * np.sqrt(smallest(squared, max(sizes) + 1)[:, sizes] + ROUNDING)
+        edges = EDGE_MARGIN * np.sqrt(smallest(squared, max(sizes) + 1)[:, sizes] + ROUNDING)
         near_rows, near = np.nonzero(squared < edges.max(axis=1, keepdims=True) ** 2)
         distances = np.sqrt(squared[near_rows, near] + ROUNDING)
         starts = np.searchsorted(near_rows, np.arange(len(squared)))
         for mean, edge in zip(means, edges.T, strict=True):
             relative = distances / edge[near_rows]
-            say = np.maximum(1 - relative, 0) * weight[near] / (relative + 0.01) ** power
+            say = np.maximum(1 - relative, 0) * weight[near] / (relative + NEARNESS_OFFSET) ** power
             totals = np.add.reduceat(say[:, None] * targets[near], starts)
             mean[part] = totals / np.add.reduceat(say, starts)[:, None]
     return means

@@ -20,6 +20,10 @@ class ModelFileError(AutoMLError, ValueError):
     """A saved model is damaged, too new, or not a saved model at all."""
 
 
+class ExportError(AutoMLError, RuntimeError):
+    """The model cannot be written as ONNX."""
+
+
 class NotFittedError(AutoMLError, AttributeError):
     """A result was asked for before `fit`."""
 

@@ -13,6 +13,7 @@ from automl.families.linear import fit_linear
 from automl.families.losses import row_losses
 from automl.families.network import _Trainer
 from automl.families.watches import Curve, RefitWatch, best_position
+from automl.graph.program import Program
 from automl.labels import Labels
 from automl.search.evaluation import FoldJob
 from automl.search.space import load_space
@@ -49,6 +50,7 @@ def test_it_learns_and_its_stored_model_repeats_its_curve(name, task):
         np.testing.assert_allclose(together, result.curve.at(position), rtol=2e-3, atol=2e-3)
         alone = np.vstack([fitted.predict(valid.take(slice(row, row + 1))) for row in range(5)])
         np.testing.assert_allclose(alone, together[:5], rtol=1e-9, atol=1e-10)
+        np.testing.assert_allclose(Program(fitted.express, valid).run(valid), together, rtol=1e-9, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", FAMILIES)

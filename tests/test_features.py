@@ -11,6 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from automl.features import STEPS, Pipeline, Supervision, as_matrix
 from automl.features.dates import calendar_parts
+from automl.graph.program import Program
 from automl.predictor.output import training_target
 from automl.search.space import feature_options
 
@@ -42,6 +43,11 @@ def fitted(frame, recipe, **arguments):
     return pipeline, as_matrix(table), problem
 
 
+def assert_the_graph_gives_the_same_matrix(pipeline, table):
+    """To the last bit, since a tree may split there."""
+    np.testing.assert_array_equal(Program(pipeline.express, table).run(table), pipeline.matrix(table))
+
+
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("option", OPTIONS, ids=str)
 def test_an_option_changes_the_matrix_and_treats_each_row_alone(option, task):
@@ -53,6 +59,7 @@ def test_an_option_changes_the_matrix_and_treats_each_row_alone(option, task):
     assert (matrix.shape, matrix.dtype) == (train.shape, np.float32)
     alone = np.vstack([pipeline.matrix(problem.table.take(slice(row, row + 1))) for row in range(20)])
     np.testing.assert_array_equal(alone, matrix[:20])
+    assert_the_graph_gives_the_same_matrix(pipeline, problem.table)
 
 
 @pytest.mark.parametrize("option", OPTIONS, ids=str)
@@ -67,6 +74,7 @@ def test_strange_rows_stay_finite(option):
         times=table.times * np.nan,
     )
     assert np.isfinite(pipeline.matrix(strange)).all()
+    assert_the_graph_gives_the_same_matrix(pipeline, strange)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from automl.arrays import Floats
+from automl.graph import Columns
 from automl.labels import Labels
 from automl.settings import Settings
 
@@ -40,11 +41,15 @@ class Shape:
 
 
 class Model(ABC):
-    """A fitted model: a storable dataclass of arrays or a library's native file."""
+    """A fitted model: a storable dataclass of arrays, or of a library's native file."""
 
     @abstractmethod
     def scores(self, x: Floats) -> Floats:
         """Shape (rows, outputs). A row's scores do not depend on the other rows."""
+
+    def express(self, x: Columns) -> Columns:
+        """`scores` in an ONNX graph. Optional: a model without it runs in Python and cannot be exported."""
+        raise NotImplementedError
 
 
 class Path(Protocol):

@@ -10,29 +10,41 @@ import numpy as np
 from automl.arrays import Floats
 from automl.families.base import Family, Model, Shape, TrainingSet, Watch, stops
 from automl.families.prior import prior_scores
+from automl.graph import Columns, Tensor
+from automl.graph.trees import tree_sums
 from automl.settings import Settings
+from automl.storable import storable
+from automl.trees import Trees
 
 _HIGHEST_RATE = 0.3
 _FEWEST_ROUNDS = 30
 
 
+@storable("boosted_trees")
 @dataclass(frozen=True)
 class BoostedTrees(Model):
-    """A library's native file, read up to `rounds`. It is its own path."""
+    """Each round has a tree per output, in turn. It is its own path."""
 
-    file: bytes
-    rounds: int
+    trees: Trees
+    leaves: Floats
     intercept: Floats
 
     def at(self, position: int) -> Self:
-        return replace(self, rounds=min(position, self.rounds))
+        trees = self.trees.first(position * len(self.intercept))
+        return replace(self, trees=trees, leaves=self.leaves[: trees.n_leaves].copy())
 
     def scores(self, x: Floats) -> Floats:
-        return self.tree_scores(x).reshape(len(x), -1) + self.intercept
+        n_outputs = len(self.intercept)
+        by_round = (len(self.trees) // n_outputs, n_outputs, -1)
+        sums = [
+            self.leaves[reached].reshape(by_round).sum(axis=0, dtype=np.float64)
+            for reached in self.trees.leaves_reached(x)
+        ]
+        return np.hstack(sums).T + self.intercept
 
-    @abstractmethod
-    def tree_scores(self, x: Floats) -> Floats:
-        """The sum over the trees, as the library returns it."""
+    def express(self, x: Columns) -> Columns:
+        sums = tree_sums(x, self.trees, self.leaves[:, None], len(self.intercept))
+        return sums.each(Tensor.__add__, self.intercept, dtype=np.float64)
 
 
 def starting_point(data: TrainingSet) -> tuple[Floats, Floats]:
@@ -45,8 +57,8 @@ def starting_point(data: TrainingSet) -> tuple[Floats, Floats]:
 
 def boost(
     rounds: int, grow: Callable[[int], object], scores: Callable[[int, int], Floats], watch: Watch
-) -> int:
-    """Call `grow` for each round, recording `scores(previous stop, this stop)`. Returns the rounds done."""
+) -> None:
+    """Call `grow` for each round, recording `scores(previous stop, this stop)`."""
     done = 0
     for stop in stops(watch.last or rounds):
         previous = done
@@ -55,7 +67,6 @@ def boost(
             done += 1
         if not watch.record(done, scores(previous, done)):
             break
-    return done
 
 
 class Booster(Family):

@@ -1,32 +1,70 @@
 """CatBoost, on encoded categories: it does no worse on them, and its trees stay plain."""
 
+import json
+import re
 import tempfile
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path as FilePath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from automl.arrays import Floats
-from automl.families.base import Path, Shape, TrainingSet, Watch, stops
-from automl.families.boosting import BoostedTrees, Booster, starting_point
+from automl.arrays import Floats, Ints
+from automl.distances import chunks
+from automl.families.base import Model, Path, Shape, TrainingSet, Watch, stops
+from automl.families.boosting import Booster, starting_point
+from automl.graph import Columns, Tensor
+from automl.graph.trees import oblivious_sums
 from automl.labels import Labels
 from automl.settings import Settings
 from automl.storable import storable
 
 
-@storable("catboost")
+@storable("oblivious_trees")
 @dataclass(frozen=True)
-class CatBoostModel(BoostedTrees):
-    @cached_property
-    def _booster(self) -> Any:
-        import catboost
+class ObliviousTrees(Model):
+    """A tree asks one question per level: is the feature above the border? It is its own path."""
 
-        return catboost.CatBoost().load_model(blob=self.file)
+    features: Ints
+    borders: Floats
+    """Shape (trees, levels). The answer at level `d` is bit `d` of the leaf's number."""
+    leaves: Floats
+    """Shape (trees, leaves, outputs)."""
+    intercept: Floats
 
-    def tree_scores(self, x: Floats) -> Floats:
-        return self._booster.predict(x.view(), "RawFormulaVal", ntree_end=self.rounds, thread_count=1)
+    @classmethod
+    def of_booster(cls, booster: Any, intercept: Floats) -> Self:
+        with tempfile.TemporaryDirectory() as folder:
+            file = FilePath(folder) / "model.json"
+            booster.save_model(str(file), format="json")
+            # The leaves are most of the file, and come faster as an array.
+            found = re.findall(r'"splits":\s*(\[[^]]*]|null)', file.read_text(encoding="utf-8"))
+        trees = [json.loads(splits) or [] for splits in found]
+        depth, n_outputs = max(1, *map(len, trees)), len(intercept)
+        features, borders = np.zeros((len(trees), depth), np.int32), np.full((len(trees), depth), np.inf)
+        for tree, splits in enumerate(trees):
+            features[tree, : len(splits)] = [split["float_feature_index"] for split in splits]
+            borders[tree, : len(splits)] = [split["border"] for split in splits]
+        leaves = np.zeros((len(trees), 2**depth, n_outputs), np.float32)
+        used = np.arange(2**depth) < booster.get_tree_leaf_counts()[:, None]
+        leaves[used] = booster.get_leaf_values().reshape(-1, n_outputs)
+        return cls(features, borders.astype(np.float32), leaves, intercept)
+
+    def at(self, position: int) -> Self:
+        features, borders, leaves = (a[:position].copy() for a in (self.features, self.borders, self.leaves))
+        return replace(self, features=features, borders=borders, leaves=leaves)
+
+    def scores(self, x: Floats) -> Floats:
+        trees, bits = np.arange(len(self.features)), 2 ** np.arange(self.features.shape[1])
+        reached = (
+            (x[rows][:, self.features] > self.borders) @ bits for rows in chunks(len(x), self.borders.size)
+        )
+        sums = [self.leaves[trees, numbers].sum(axis=1, dtype=np.float64) for numbers in reached]
+        return np.concatenate(sums) + self.intercept
+
+    def express(self, x: Columns) -> Columns:
+        sums = oblivious_sums(x, self.features, self.borders, self.leaves)
+        return sums.each(Tensor.__add__, self.intercept, dtype=np.float64)
 
 
 def _objective(labels: Labels) -> dict[str, Any]:
@@ -100,10 +138,7 @@ class CatBoost(Booster):
                 going = watch.record(position, total)
             baseline = baseline + stretch.predict(x, "RawFormulaVal", thread_count=1).reshape(baseline.shape)
             done = end
-        with tempfile.TemporaryDirectory() as folder:
-            file = FilePath(folder) / "model.cbm"
-            catboost.sum_models(stretches).save_model(str(file))
-            return CatBoostModel(file.read_bytes(), done, intercept)
+        return ObliviousTrees.of_booster(catboost.sum_models(stretches), intercept)
 
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
         columns = shape.columns * parameters["rsm"]

@@ -5,79 +5,50 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from automl.arrays import Array, Floats, Ints
+from automl.arrays import Floats
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
+from automl.graph import Columns, Tensor
+from automl.graph.trees import tree_sums
 from automl.labels import Labels
 from automl.settings import Settings
 from automl.storable import storable
+from automl.trees import Trees, rounded_down
 
 _FEWEST_TREES = 20
 _MOST_LEAVES = 20_000
 _MOST_LEAF_VALUES = 60_000
-_WALKS_AT_ONCE = 100_000
 
 
 @storable("forest")
 @dataclass(frozen=True)
 class Forest(Model):
-    """A node number below zero is the leaf `~number`."""
-
-    roots: Ints
-    features: Ints
-    thresholds: Floats
-    missing_right: Array
-    children: Ints
-    """Shape (nodes, 2): where `x <= threshold` leads, and where the rest does."""
+    trees: Trees
     leaves: Floats
+    """Shape (leaves, outputs)."""
 
     @classmethod
     def of_tree(cls, tree: Any, node_values: Floats) -> Self:
         """From scikit-learn's tree structure."""
-        split = tree.children_left >= 0
-        numbers = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split)).astype(np.int32)
-        children = numbers[np.column_stack([tree.children_left, tree.children_right])[split]]
-        # Rounding a threshold down leaves every float32 on its side.
-        exact = tree.threshold[split]
-        thresholds = exact.astype(np.float32)
-        thresholds = np.where(thresholds > exact, np.nextafter(thresholds, -np.inf), thresholds)
-        features, missing_right = tree.feature[split].astype(np.int32), tree.missing_go_to_left[split] == 0
-        return cls(numbers[:1].copy(), features, thresholds, missing_right, children, node_values[~split])
+        splits = Trees.from_nodes(
+            np.array([tree.node_count]),
+            tree.feature,
+            rounded_down(tree.threshold),
+            tree.missing_go_to_left == 0,
+            np.column_stack([tree.children_left, tree.children_right]),
+        )
+        return cls(splits, node_values[tree.children_left < 0])
 
     @classmethod
-    def joined(cls, trees: list[Self]) -> Self:
-        parts = []
-        n_splits = n_leaves = 0
-        for tree in trees:
-            roots, children = (
-                np.where(n < 0, n - n_leaves, n + n_splits) for n in (tree.roots, tree.children)
-            )
-            parts.append((roots, tree.features, tree.thresholds, tree.missing_right, children, tree.leaves))
-            n_splits, n_leaves = n_splits + len(tree.features), n_leaves + len(tree.leaves)
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(Trees.joined([part.trees for part in parts]), np.concatenate([p.leaves for p in parts]))
 
     def scores(self, x: Floats) -> Floats:
-        chunks = np.array_split(x, 1 + len(x) * len(self.roots) // _WALKS_AT_ONCE)
-        return np.concatenate([self._walk(chunk) for chunk in chunks])
+        chunks = self.trees.leaves_reached(x)
+        return np.concatenate([self.leaves[reached].mean(axis=0, dtype=np.float64) for reached in chunks])
 
-    def _walk(self, x: Floats) -> Floats:
-        """Moves every row down every tree at once, a level per pass."""
-        cells, children = x.ravel(), self.children.ravel()
-        any_missing = np.isnan(cells).any()
-        reached = np.repeat(self.roots, len(x))
-        walking = np.flatnonzero(reached >= 0)
-        nodes, row_starts = reached[walking], walking % max(len(x), 1) * x.shape[1]
-        while len(walking):
-            values = cells.take(row_starts + self.features.take(nodes))
-            right = values > self.thresholds.take(nodes)
-            if any_missing:
-                right |= np.isnan(values) & self.missing_right.take(nodes)
-            nodes = children.take(2 * nodes + right)
-            if (arrived := nodes < 0).any():
-                reached[walking[arrived]] = nodes[arrived]
-                going = np.flatnonzero(~arrived)
-                walking, nodes, row_starts = walking.take(going), nodes.take(going), row_starts.take(going)
-        values = self.leaves[~reached].reshape(len(self.roots), len(x), self.leaves.shape[1])
-        return values.mean(axis=0, dtype=np.float64)
+    def express(self, x: Columns) -> Columns:
+        sums = tree_sums(x, self.trees, self.leaves, self.leaves.shape[1])
+        return sums.each(Tensor.__truediv__, len(self.trees), dtype=np.float64)
 
 
 def smoothed(prediction: Floats, labels: Labels) -> Floats:

@@ -6,27 +6,38 @@ from typing import Literal
 
 import numpy as np
 
-from automl.arrays import Floats
+from automl.arrays import Floats, Ints
 from automl.distances import chunks, squared_distances
 from automl.families.base import Model
+from automl.graph import Columns, Tensor, affine, algebra, links
+from automl.graph.columns import merged
+from automl.graph.plan import Call, Plan, padded
 from automl.links import to_prediction
 from automl.storable import storable
 
 Kernel = Literal["laplace", "gaussian"]
 
+_LARGEST_EXPONENT = 30
+_LEAST_SQUARED = 1e-12
+"""In prediction, a row that repeats a centre is this far from it, and not the root of rounding noise."""
 
-def from_squared_distances(squared: Floats, kernel: Kernel) -> Floats:
+
+def from_squared_distances(squared: Floats, kernel: Kernel, least: float = 0) -> Floats:
     """In place. The cap keeps float32 clear of denormal numbers, which are many times slower."""
+    if least:
+        np.maximum(squared, least, out=squared)
     exponent = np.sqrt(squared, out=squared) if kernel == "laplace" else squared
-    np.clip(exponent, None, 30, out=exponent)
+    np.clip(exponent, None, _LARGEST_EXPONENT, out=exponent)
     return np.exp(np.negative(exponent, out=exponent), out=exponent)
 
 
-def kernel_values(points: Floats, centres: Floats, coefficients: Floats, kernel: Kernel) -> Floats:
+def kernel_values(
+    points: Floats, centres: Floats, coefficients: Floats, kernel: Kernel, least: float = 0
+) -> Floats:
     """The kernel of points and centres, times the coefficients."""
     return np.concatenate(
         [
-            from_squared_distances(squared_distances(points[part], centres), kernel) @ coefficients
+            from_squared_distances(squared_distances(points[part], centres), kernel, least) @ coefficients
             for part in chunks(len(points), len(centres))
         ]
     )
@@ -48,6 +59,20 @@ def normalised(metric: Floats, x: Floats, bandwidth: float) -> Floats:
     return metric / (typical * bandwidth) if typical > 0 else metric
 
 
+def _kernel_sums(plan: Plan, calls: list[Call], kernel: Kernel) -> Ints:
+    points, coefficients = zip(*(call.state for call in calls), strict=True)
+    squared = algebra.squared_distances(plan, calls, points)
+    if kernel == "laplace":
+        exponent = squared.clip(_LEAST_SQUARED, _LARGEST_EXPONENT**2).op("Sqrt")
+    else:
+        exponent = squared.clip(_LEAST_SQUARED, _LARGEST_EXPONENT)
+    return plan.unstacked((-exponent).op("Exp").multiplied_by(padded(coefficients)), calls)
+
+
+def _sharpened(values: Tensor, sharpness: Tensor, n_outputs: int) -> Tensor:
+    return links.to_prediction(values * sharpness, "logit", n_outputs)
+
+
 @storable("kernel")
 @dataclass(frozen=True)
 class KernelModel(Model):
@@ -66,7 +91,17 @@ class KernelModel(Model):
 
     def scores(self, x: Floats) -> Floats:
         points, coefficients = x.astype(np.float64) @ self.metric, self.coefficients.astype(np.float64)
-        return self.finish(kernel_values(points, self._points, coefficients, self.kernel))
+        return self.finish(kernel_values(points, self._points, coefficients, self.kernel, _LEAST_SQUARED))
+
+    def express(self, x: Columns) -> Columns:
+        points, n_outputs = self._points, len(self.intercept)
+        # With no centre in use, one of no weight keeps the shapes whole.
+        state = (points, self.coefficients.T) if len(points) else (self.metric[:1], np.zeros((n_outputs, 1)))
+        sums = merged(
+            _kernel_sums, [affine(x, self.metric)], state, n_outputs, (self.kernel,), state[0].shape
+        )
+        values = sums.each(Tensor.__add__, self.intercept, dtype=np.float64)
+        return values.together(_sharpened, self.sharpness, options=(n_outputs,)) if self.sharpness else values
 
     def finish(self, sums: Floats) -> Floats:
         values = sums + self.intercept

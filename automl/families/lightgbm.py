@@ -1,33 +1,46 @@
 """LightGBM."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from automl.arrays import Floats
+from automl.arrays import Array, Floats
 from automl.families.base import Path, Shape, TrainingSet, Watch
 from automl.families.boosting import BoostedTrees, Booster, boost, starting_point
 from automl.labels import Labels
 from automl.settings import Settings
-from automl.storable import storable
+from automl.trees import Trees, rounded_down
 
-_ROWS_PER_THREAD = 256
+# The bits of a split's decision type.
+_ON_SET, _DEFAULT_LEFT, _SAW_MISSING = 1, 2, 8
 
 
-@storable("lightgbm")
-@dataclass(frozen=True)
-class LightGBMModel(BoostedTrees):
-    @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
+def read_trees(text: str, intercept: Floats) -> BoostedTrees:
+    """From LightGBM's model file, in which a tree has a line of numbers for each property."""
 
-        return lightgbm.Booster(model_str=self.file.decode())
+    def numbers(name: str, dtype: DTypeLike = np.int32) -> Array:
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), dtype, sep=" ")
 
-    def tree_scores(self, x: Floats) -> Floats:
-        threads = 1 if len(x) < _ROWS_PER_THREAD else 0
-        return self._booster.predict(x, num_iteration=self.rounds, raw_score=True, num_threads=threads)
+    kinds, thresholds = numbers("decision_type"), rounded_down(numbers("threshold", np.float64))
+    # A split that saw no missing value reads one as zero.
+    missing_right = np.where(kinds & _SAW_MISSING, kinds & _DEFAULT_LEFT == 0, thresholds < 0)
+    thresholds[kinds & _ON_SET > 0] = np.nan
+    steps = np.diff(numbers("cat_boundaries"))
+    lengths = steps[steps > 0]  # each tree's boundaries start again from zero
+    words = np.zeros((len(lengths), lengths.max(initial=0)), "<u4")
+    words[np.arange(words.shape[1]) < lengths[:, None]] = numbers("cat_threshold", np.int64)
+    children = np.column_stack([numbers("left_child"), numbers("right_child")])
+    trees = Trees(
+        numbers("num_leaves") - 1,
+        numbers("split_feature"),
+        thresholds,
+        missing_right,
+        children,
+        words.view(np.uint8),
+    )
+    return BoostedTrees(trees, numbers("leaf_value", np.float32), intercept)
 
 
 def _objective(labels: Labels) -> dict[str, Any]:
@@ -47,7 +60,7 @@ class LightGBM(Booster):
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         return self.grow(data, parameters, watch)
 
-    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> LightGBMModel:
+    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> BoostedTrees:
         import lightgbm
 
         rows, columns = data.x.shape
@@ -88,8 +101,8 @@ class LightGBM(Booster):
                 total, scored = total + np.reshape(added, total.shape), booster.current_iteration()
             return total
 
-        rounds = boost(parameters["rounds"], lambda _: booster.update(), scores, watch)
-        return LightGBMModel(booster.model_to_string().encode(), rounds, intercept)
+        boost(parameters["rounds"], lambda _: booster.update(), scores, watch)
+        return read_trees(booster.model_to_string(), intercept)
 
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
         leaves = min(parameters["num_leaves"], 2 + shape.rows / parameters["min_data_in_leaf"] / 1.5)

@@ -9,6 +9,7 @@ from automl.arrays import Floats
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
 from automl.families.boosting import starting_point
 from automl.families.losses import gradient, row_losses
+from automl.graph import Columns, affine
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -24,6 +25,9 @@ class LinearModel(Model):
 
     def scores(self, x: Floats) -> Floats:
         return x @ self.coefficients + self.intercept
+
+    def express(self, x: Columns) -> Columns:
+        return affine(x, self.coefficients, self.intercept)
 
 
 class _Problem:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from automl.arrays import Floats
 from automl.families.base import Model, Path, Shape, TrainingSet, Watch
 from automl.families.boosting import BoostedTrees
 from automl.families.lightgbm import LightGBM
 from automl.families.linear import LinearModel, fit_linear, iteration_cost
+from automl.graph import Columns, Tensor
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -25,6 +28,9 @@ class LinearBoostModel(Model):
 
     def scores(self, x: Floats) -> Floats:
         return self.linear.scores(x) + self.trees.scores(x)
+
+    def express(self, x: Columns) -> Columns:
+        return self.linear.express(x).each(Tensor.__add__, self.trees.express(x), dtype=np.float64)
 
 
 class _ShiftedWatch(Watch):

@@ -8,6 +8,7 @@ from automl.arrays import Floats
 from automl.distances import neighbour_means
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
 from automl.families.forests import smoothed
+from automl.graph import Columns, algebra
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -25,6 +26,9 @@ class Neighbourhood(Model):
 
     def scores(self, x: Floats) -> Floats:
         return neighbour_means(x, self.points, self.targets, self.weight, [self.size], self.power)[0]
+
+    def express(self, x: Columns) -> Columns:
+        return algebra.neighbour_means(x, self.points, self.targets, self.weight, [self.size], self.power)
 
 
 class Neighbours(Family):

@@ -9,6 +9,7 @@ from automl.arrays import Floats, Ints
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch, stops
 from automl.families.losses import gradient
 from automl.families.prior import prior_scores
+from automl.graph import Columns, Tensor, affine, joined
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -16,6 +17,10 @@ _MOST_SINES = 192
 _FEWEST_STEPS = 120
 _LARGEST_INPUT = 10
 _END = 1000
+
+
+def _sine(x: Tensor, frequency: Tensor, phase: Tensor) -> Tensor:
+    return (x * frequency + phase).op("Sin")
 
 
 @storable("network")
@@ -28,6 +33,15 @@ class Network(Model):
     def scores(self, x: Floats) -> Floats:
         # float64, since float32 products round differently with the number of rows.
         return self.activations(np.clip(x, -_LARGEST_INPUT, _LARGEST_INPUT).astype(np.float64))[-1]
+
+    def express(self, x: Columns) -> Columns:
+        gains, frequencies, phases, *layers = self.arrays
+        x = x.each(Tensor.clip, options=(-_LARGEST_INPUT, _LARGEST_INPUT))
+        values = joined(x, x[self.sine_columns].each(_sine, frequencies, phases, dtype=np.float64))
+        layers[0] = layers[0] * np.r_[gains, np.ones(len(phases))][:, None]
+        for index in range(0, len(layers), 2):
+            values = affine(values, layers[index], layers[index + 1], rectified=index + 2 < len(layers))
+        return values
 
     def activations(self, x: Floats, masks: list[Floats] | None = None) -> list[Floats]:
         """The sines' angles, each layer's input, and the scores."""

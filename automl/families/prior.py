@@ -6,6 +6,7 @@ import numpy as np
 
 from automl.arrays import Floats
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
+from automl.graph import Columns
 from automl.labels import Labels
 from automl.links import to_scores
 from automl.settings import Settings
@@ -27,6 +28,9 @@ class Constant(Model):
 
     def scores(self, x: Floats) -> Floats:
         return np.tile(self.value, (len(x), 1))
+
+    def express(self, x: Columns) -> Columns:
+        return x.constants(self.value)
 
 
 class Prior(Family):

@@ -1,30 +1,34 @@
 """XGBoost."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from automl.arrays import Floats
+from automl.arrays import Array, Floats
 from automl.families.base import Path, Shape, TrainingSet, Watch
 from automl.families.boosting import BoostedTrees, Booster, boost, starting_point
 from automl.labels import Labels
 from automl.settings import Settings
-from automl.storable import storable
+from automl.trees import Trees
 
 
-@storable("xgboost")
-@dataclass(frozen=True)
-class XGBoostModel(BoostedTrees):
-    @cached_property
-    def _booster(self) -> Any:
-        import xgboost
+def read_trees(text: str, intercept: Floats) -> BoostedTrees:
+    """From XGBoost's JSON. Decoding all of it would take several times as long as these few lists do."""
 
-        return xgboost.Booster(model_file=bytearray(self.file))
+    def numbers(name: str, dtype: DTypeLike = np.int32) -> Array:
+        return np.fromstring(",".join(re.findall(rf'"{name}":\[([^]]*)', text)), dtype, sep=",")
 
-    def tree_scores(self, x: Floats) -> Floats:
-        return self._booster.inplace_predict(x, iteration_range=(0, self.rounds), predict_type="margin")
+    counts = np.array(re.findall(r'"num_nodes":"(\d+)', text), np.int32)
+    children = np.column_stack([numbers("left_children"), numbers("right_children")])
+    values = numbers("split_conditions", np.float32)
+    with np.errstate(over="ignore"):
+        thresholds = np.nextafter(values, np.float32(-np.inf))  # XGBoost asks whether x < value
+    trees = Trees.from_nodes(
+        counts, numbers("split_indices"), thresholds, numbers("default_left") == 0, children
+    )
+    return BoostedTrees(trees, values[children[:, 0] < 0], intercept)
 
 
 def _objective(labels: Labels) -> dict[str, Any]:
@@ -74,8 +78,8 @@ class XGBoost(Booster):
         def scores(_previous: int, _stop: int) -> Floats:
             return booster.predict(watched, output_margin=True).reshape(len(watch.x), -1) + intercept
 
-        rounds = boost(parameters["rounds"], lambda round_: booster.update(train, round_), scores, watch)
-        return XGBoostModel(bytes(booster.save_raw("ubj")), rounds, intercept)
+        boost(parameters["rounds"], lambda round_: booster.update(train, round_), scores, watch)
+        return read_trees(booster.save_raw("json").decode(), intercept)
 
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
         nodes = min(2 ** parameters["max_depth"] / 2, shape.rows / 20 + 2)

@@ -9,15 +9,26 @@ import numpy as np
 
 from automl.arrays import Floats, Ints
 from automl.data import Table
-from automl.features.base import LARGEST_NUMBER, Step, Supervision, with_more_numbers
+from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.sampling import spread
 from automl.features.screening import SCREENING_ROWS, by_gain, screening_cost
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
+from automl.graph.columns import LARGEST_NUMBER
 from automl.settings import Settings
 from automl.storable import storable
 
 _OPERATIONS = (np.add, np.subtract, np.multiply, np.divide)
+_ONNX_OPERATIONS = ("Add", "Sub", "Mul", "Div")
 _MOST_OPERANDS = 14
+
+
+def _calculated(left: Tensor, right: Tensor, operation: str) -> Tensor:
+    return left.op(operation, right)
+
+
+def _missing_if_huge(x: Tensor) -> Tensor:
+    return x.replaced(x.op("Abs") > LARGEST_NUMBER, np.nan)
 
 
 @storable("arithmetic")
@@ -50,6 +61,14 @@ class Arithmetic(Step):
 
     def transform(self, table: Table) -> Table:
         return with_more_numbers(table, self._values(table.numbers))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        values = table.numbers[self.formulas[:, 1]]
+        for index, operation in enumerate(_ONNX_OPERATIONS):
+            chosen = np.flatnonzero(self.formulas[:, 0] == index)
+            left, right = (table.numbers[columns] for columns in self.formulas[chosen, 1:].T)
+            values = values.with_replaced(chosen, left.each(_calculated, right, options=(operation,)))
+        return table.with_more_numbers(values.each(_missing_if_huge))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

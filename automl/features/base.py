@@ -11,11 +11,11 @@ import numpy as np
 from automl.arrays import Array, Ints
 from automl.data import Table
 from automl.features.traits import Traits
+from automl.graph import GraphTable
+from automl.graph.columns import LARGEST_NUMBER
 from automl.labels import Labels
 from automl.settings import Settings
 from automl.validation import Fold
-
-LARGEST_NUMBER = 1e30
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class Step(ABC):
     @abstractmethod
     def transform(self, table: Table) -> Table:
         """Transform new rows, each independently of the others."""
+
+    def express(self, table: GraphTable) -> GraphTable:
+        """`transform` in an ONNX graph. Optional: a step without it runs in Python and cannot be exported.
+
+        Trees split on the last bit, so give the very same float32: repeat `transform`'s operations in its
+        own precision, or work in float64 in both and round once.
+        """
+        raise NotImplementedError
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -17,6 +17,8 @@ from automl.features.base import (
 )
 from automl.features.level_statistics import MOST_CLASSES, LevelStatistics
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
+from automl.graph.lookups import looked_up
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -27,6 +29,10 @@ _NO_COLUMNS = np.zeros(0, np.int64)
 
 def _keys(table: Table, columns: Ints) -> Ints:
     return (table.categories + code_offsets(table.code_counts))[:, columns]
+
+
+def _indicator(codes: Tensor, code: Tensor) -> Tensor:
+    return codes.equals(code).cast(np.float32)
 
 
 @storable("category_encoding")
@@ -67,6 +73,14 @@ class CategoryEncoding(Step):
         table = with_more_numbers(table, table.categories[:, self.ordinal], *values)
         return with_categories(table, self.left)
 
+    def express(self, table: GraphTable) -> GraphTable:
+        table = table.with_more_numbers(table.categories[self.ordinal])
+        if self.statistics:
+            offsets = code_offsets(table.code_counts)[self.encoded]
+            values = self.statistics.by_key(int(table.code_counts.sum()))
+            table = table.with_more_numbers(looked_up(table.categories[self.encoded], offsets, values))
+        return table.with_categories(self.left)
+
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:
         return traits.categories > 0
@@ -101,6 +115,10 @@ class OneHot(Step):
     def transform(self, table: Table) -> Table:
         indicators = table.categories[:, self.columns] == self.codes
         return with_categories(with_more_numbers(table, indicators), _NO_COLUMNS)
+
+    def express(self, table: GraphTable) -> GraphTable:
+        indicators = table.categories[self.columns].each(_indicator, self.codes)
+        return table.with_more_numbers(indicators).with_categories(_NO_COLUMNS)
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

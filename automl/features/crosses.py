@@ -13,6 +13,8 @@ from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.level_statistics import MOST_CLASSES, LevelStatistics, encoded_targets, level_means
 from automl.features.sampling import spread
 from automl.features.traits import Traits, integer_columns
+from automl.graph import GraphTable, Tensor, joined
+from automl.graph.lookups import hash_looked_up
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -25,6 +27,10 @@ def key_values(table: Table, integers: Ints) -> Ints:
     """Categories, then the given number columns, as int64."""
     numbers = np.nan_to_num(np.clip(table.numbers[:, integers], _MISSING, -_MISSING), nan=_MISSING)
     return np.hstack([table.categories, np.rint(numbers).astype(np.int64)])
+
+
+def _whole(x: Tensor) -> Tensor:
+    return x.clip(_MISSING, -_MISSING).filled(_MISSING).op("Round")
 
 
 def by_strength(values: Ints, supervision: Supervision) -> list[int]:
@@ -86,6 +92,12 @@ class Crosses(Step):
     def transform(self, table: Table) -> Table:
         keys = _hashed(key_values(table, self.integers), self.members, self.multipliers)
         return with_more_numbers(table, self.statistics.look_up(keys))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        values = joined(table.categories, table.numbers[self.integers].each(_whole))
+        terms = [values[columns] for columns in self.members]
+        keys, statistics = self.statistics.keys, self.statistics.statistics
+        return table.with_more_numbers(hash_looked_up(terms, self.multipliers, keys, statistics))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

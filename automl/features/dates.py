@@ -10,6 +10,9 @@ from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.sampling import quantiles
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
+from automl.graph.columns import to_single
+from automl.graph.tensors import concatenate
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -30,6 +33,36 @@ def calendar_parts(times: Floats) -> Floats:
         seconds % _DAY // 3600,
     ]
     return np.hstack([np.where(np.isnan(times), np.nan, part) for part in parts])
+
+
+def _calendar_parts(times: Tensor) -> Tensor:
+    """By whole cycles of the Gregorian calendar, in years that start in March and end on any leap day."""
+    days = times // _DAY
+    since_year_zero = days + 719_468
+    centuries = (since_year_zero * 4 + 3) // 146_097
+    in_century = since_year_zero - centuries * 146_097 // 4
+    years = (in_century * 4 + 3) // 1461
+    in_year = in_century - years * 1461 // 4
+    months = (in_year * 5 + 2) // 153
+    year, past_december = centuries * 100 + years, months // 10
+
+    def leap_days_until(year: Tensor) -> Tensor:
+        return year // 4 - year // 100 + year // 400
+
+    leap_day = leap_days_until(year) - leap_days_until(year - 1)
+    parts = [
+        year + past_december,
+        months + 3 - past_december * 12,
+        in_year - (months * 153 + 2) // 5 + 1,
+        in_year + 60 + leap_day - past_december * (leap_day + 365),
+        days + 3 - (days + 3) // 7 * 7,
+        (times - days * _DAY) // 3600,
+    ]
+    return to_single(concatenate(parts, axis=1))
+
+
+def _elapsed_days(times: Tensor, origins: Tensor) -> Tensor:
+    return to_single((times - origins) / _DAY)
 
 
 @storable("dates")
@@ -53,6 +86,14 @@ class Dates(Step):
         elapsed_days = (table.times - self.origins) / _DAY
         table = with_more_numbers(table, elapsed_days, calendar_parts(table.times)[:, self.parts])
         return replace(table, times=table.times[:, :0])
+
+    def express(self, table: GraphTable) -> GraphTable:
+        times = table.times
+        times.note(self.origins)
+        table = table.with_more_numbers(times.each(_elapsed_days, self.origins, dtype=np.float64))
+        if len(self.parts):
+            table = table.with_more_numbers(times.together(_calendar_parts, count=6 * len(times))[self.parts])
+        return replace(table, times=times[:0])
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -12,11 +12,17 @@ from automl.features.crosses import by_strength
 from automl.features.sampling import Standardiser, spread
 from automl.features.screening import SCREENING_ROWS, by_gain, screening_cost
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor, joined
+from automl.graph.lookups import looked_up
 from automl.settings import Settings
 from automl.storable import storable
 
 _CATEGORIES = 4
 _NUMBERS = 4
+
+
+def _difference(x: Tensor, y: Tensor) -> Tensor:
+    return (x - y).cast(np.float32)
 
 
 @storable("group_statistics")
@@ -53,6 +59,13 @@ class GroupStatistics(Step):
         means = self.means[groups.categories + code_offsets(groups.code_counts)]
         distances = self.standardiser.apply(table.numbers[:, self.numbers])[:, None] - means
         return with_more_numbers(table, means.reshape(len(table), -1), distances.reshape(len(table), -1))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        groups = table.with_categories(self.categories)
+        means = looked_up(groups.categories, code_offsets(groups.code_counts), self.means)
+        scores = self.standardiser.express(table.numbers[self.numbers])
+        distances = joined(*[scores] * len(self.categories)).each(_difference, means, dtype=np.float64)
+        return table.with_more_numbers(means, distances)
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -10,6 +10,7 @@ from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers, with_numbers
 from automl.features.sampling import Standardiser, moments, quantiles, spread
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor, affine
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -46,6 +47,10 @@ class Imputation(Step):
     def transform(self, table: Table) -> Table:
         missing = np.isnan(table.numbers)
         return with_numbers(table, np.where(missing, self.values, table.numbers)) if missing.any() else table
+
+    def express(self, table: GraphTable) -> GraphTable:
+        table.numbers.note(self.values)
+        return table.with_numbers(table.numbers.each(Tensor.filled, self.values))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:
@@ -87,6 +92,12 @@ class ModelImputation(Step):
         numbers[:, self.columns] = np.where(np.isnan(known), guesses, known)
         return with_numbers(table, numbers)
 
+    def express(self, table: GraphTable) -> GraphTable:
+        scores = self.standardiser.express(table.numbers)
+        guesses = affine(scores, self.coefficients, self.standardiser.mean[self.columns]).rounded()
+        filled = table.numbers[self.columns].each(Tensor.filled, guesses)
+        return table.with_numbers(table.numbers.with_replaced(self.columns, filled))
+
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:
         return traits.incomplete > 0
@@ -95,6 +106,10 @@ class ModelImputation(Step):
     def cost(cls, traits: Traits, recipe: Settings) -> float:
         per_column = traits.rows * (3e-8 + 5e-11 * traits.columns) + 1e-10 * traits.columns**2
         return per_column * traits.columns * (recipe["impute"] == "model")
+
+
+def _missing_flag(x: Tensor) -> Tensor:
+    return x.is_missing().cast(np.float32)
 
 
 @storable("missing_flags")
@@ -115,6 +130,9 @@ class MissingFlags(Step):
 
     def transform(self, table: Table) -> Table:
         return with_more_numbers(table, np.isnan(table.numbers[:, self.columns]))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_more_numbers(table.numbers[self.columns].each(_missing_flag))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -66,3 +66,7 @@ class LevelStatistics:
         found = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         values = self.statistics[found] * (self.keys[found] == keys)[:, :, None]
         return values.reshape(len(keys), keys.shape[1] * self.statistics.shape[1])
+
+    def by_key(self, n_keys: int) -> Floats:
+        """A row for every key below `n_keys`."""
+        return self.look_up(np.arange(n_keys)[:, None])

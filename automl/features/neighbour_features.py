@@ -12,13 +12,25 @@ from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.level_statistics import MOST_CLASSES
 from automl.features.sampling import Standardiser, spread
 from automl.features.screening import SCREENING_ROWS, gains, screening_cost
-from automl.features.tails import skewed_columns, with_logs
+from automl.features.tails import express_logs, skewed_columns, with_logs
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor, algebra, joined
+from automl.graph.tensors import concatenate
 from automl.settings import Settings
 from automl.storable import storable
 
 _SIZES = (2, 8, 24)
 _NEAREST = 4
+_SOFTENING = 100 * ROUNDING
+
+
+def _nearest_and_mean(squared: Tensor) -> Tensor:
+    nearest = (squared + _SOFTENING).op("Sqrt")
+    return concatenate([nearest.take([0], axis=1), nearest.reduce("Mean", 1)], axis=1)
+
+
+def _against_nearest_class(distances: Tensor) -> Tensor:
+    return (distances / (distances.reduce("Min", 1) + distances)).cast(np.float32)
 
 
 @storable("neighbour_features")
@@ -72,7 +84,7 @@ class NeighbourFeatures(Step):
         for index, code in enumerate(self.classes):
             points = self.points[self.y == code].astype(rows.dtype)
             for part in chunks(len(rows), len(points)) if len(points) else ():
-                nearest = np.sqrt(smallest(squared_distances(rows[part], points), _NEAREST) + 100 * ROUNDING)
+                nearest = np.sqrt(smallest(squared_distances(rows[part], points), _NEAREST) + _SOFTENING)
                 values[part, index] = np.column_stack([nearest[:, 0], nearest.mean(axis=1)])
         # Relative to the nearest class, which trees could not work out for themselves.
         values /= np.fmin.reduce(values, axis=1, keepdims=True) + values
@@ -80,6 +92,25 @@ class NeighbourFeatures(Step):
 
     def transform(self, table: Table) -> Table:
         return with_more_numbers(table, self._values(self._place(table)))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        scores = self.standardiser.express(express_logs(table.numbers, self.skewed))
+        rows = scores.each(Tensor.__mul__, self.stretch, dtype=np.float64)
+        if not len(self.classes):
+            means = algebra.neighbour_means(
+                rows, self.points, self.y[:, None], np.ones(len(self.y)), _SIZES, 1
+            )
+            return table.with_more_numbers(means.rounded())
+        present = np.flatnonzero(np.isin(self.classes, self.y))
+        by_class = (self.points[self.y == code] for code in self.classes[present])
+        squared = (algebra.nearest_squared(rows, points, min(len(points), _NEAREST)) for points in by_class)
+        distances = joined(*(part.together(_nearest_and_mean, count=2) for part in squared))
+        values = rows.constants(np.full(2 * len(self.classes), np.nan))
+        for kind in range(2):
+            values = values.with_replaced(
+                2 * present + kind, distances[kind::2].together(_against_nearest_class)
+            )
+        return table.with_more_numbers(values)
 
     @classmethod
     def added_columns(cls, traits: Traits, recipe: Settings) -> int:

@@ -23,6 +23,7 @@ from automl.features.selection import Selection
 from automl.features.splines import Splines
 from automl.features.tails import Clipping, Log1p
 from automl.features.words import Words
+from automl.graph import Columns, GraphTable, joined
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -75,3 +76,8 @@ class Pipeline:
         for step in self.steps:
             table = step.transform(table)
         return as_matrix(table)
+
+    def express(self, table: GraphTable) -> Columns:
+        for step in self.steps:
+            table = step.express(table)
+        return joined(table.numbers, table.categories)

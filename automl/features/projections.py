@@ -11,11 +11,17 @@ from automl.distances import ROUNDING, squared_distances
 from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.sampling import Standardiser, spread
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor, affine, algebra
 from automl.settings import Settings
 from automl.storable import storable
 
 _COMPONENTS = 16
 _FITTING_ROWS = 5000
+_DECIMALS = 6
+
+
+def _to_decimals(x: Tensor) -> Tensor:
+    return ((x * 10**_DECIMALS).op("Round") / 10**_DECIMALS).cast(np.float32)
 
 
 @storable("projection")
@@ -54,7 +60,13 @@ class Projection(Step):
         if self.as_distances:
             return with_more_numbers(table, np.sqrt(squared_distances(scores, self.vectors) + ROUNDING))
         # Rounded, so that a component without variance is zero and not rounding noise for trees to split on.
-        return with_more_numbers(table, np.round(scores @ self.vectors.T, 6))
+        return with_more_numbers(table, np.round(scores @ self.vectors.T, _DECIMALS))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        scores = self.standardiser.express(table.numbers)
+        if self.as_distances:
+            return table.with_more_numbers(algebra.distances_to(scores, self.vectors).rounded())
+        return table.with_more_numbers(affine(scores, self.vectors.T).each(_to_decimals, dtype=np.float64))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -9,6 +9,8 @@ from automl.arrays import Ints
 from automl.data import Table
 from automl.features.base import Step, Supervision, code_offsets, level_rows
 from automl.features.traits import Traits
+from automl.graph import GraphTable
+from automl.graph.lookups import looked_up
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -35,6 +37,10 @@ class RareLevels(Step):
 
     def transform(self, table: Table) -> Table:
         codes = self.new_codes[table.categories + code_offsets(table.code_counts)]
+        return replace(table, categories=codes, code_counts=self.code_counts)
+
+    def express(self, table: GraphTable) -> GraphTable:
+        codes = looked_up(table.categories, code_offsets(table.code_counts), self.new_codes[:, None])
         return replace(table, categories=codes, code_counts=self.code_counts)
 
     @classmethod

@@ -8,8 +8,23 @@ import numpy as np
 from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
+from automl.graph.columns import to_single
+from automl.graph.tensors import concatenate
 from automl.settings import Settings
 from automl.storable import storable
+
+
+def _statistics(numbers: Tensor) -> Tensor:
+    missing = numbers.is_missing()
+    largest = numbers.replaced(missing, -np.inf).reduce("Max", 1)
+    statistics = [
+        numbers.replaced(missing, 0).reduce("Sum", 1),
+        largest.replaced(largest.equals(-np.inf), np.nan),
+        numbers.equals(0).cast(np.float64).reduce("Sum", 1),
+        missing.cast(np.float64).reduce("Sum", 1),
+    ]
+    return to_single(concatenate(statistics, axis=1))
 
 
 @storable("row_statistics")
@@ -32,6 +47,9 @@ class RowStatistics(Step):
             np.isnan(numbers).sum(axis=1),
         ]
         return with_more_numbers(table, np.column_stack(statistics))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_more_numbers(table.numbers.together(_statistics, count=4))
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 
 from automl.arrays import Floats, Ints
+from automl.graph import Columns, Tensor
 from automl.storable import storable
 
 SAMPLE_ROWS = 20_000
+_LARGEST_SCORE = 8
 
 
 def spread(n_rows: int, most: int = SAMPLE_ROWS) -> Ints:
@@ -56,6 +58,13 @@ class Standardiser:
 
     def apply(self, numbers: Floats) -> Floats:
         """Bounded z-scores in float64, with missing values at the mean."""
-        scores = np.clip((numbers - self.mean) / self.deviation, -8, 8)
+        scores = np.clip((numbers - self.mean) / self.deviation, -_LARGEST_SCORE, _LARGEST_SCORE)
         scores[np.isnan(scores)] = 0
         return scores
+
+    def express(self, numbers: Columns) -> Columns:
+        return numbers.each(_standardised, self.mean, self.deviation, dtype=np.float64)
+
+
+def _standardised(x: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
+    return ((x - mean) / deviation).clip(-_LARGEST_SCORE, _LARGEST_SCORE).filled(0)

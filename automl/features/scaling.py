@@ -11,10 +11,13 @@ from automl.data import Table
 from automl.features.base import Step, Supervision, with_numbers
 from automl.features.sampling import moments, quantiles
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
+from automl.graph.lookups import interpolated
 from automl.settings import Settings
 from automl.storable import storable
 
 _SQUASH_LIMIT = 3.0
+_LARGEST_SCALED = 1e6
 _LEVELS = (np.arange(100) + 0.5) / 100
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 
@@ -27,6 +30,16 @@ def _centre_and_width(numbers: Floats, method: str) -> tuple[Floats, Floats]:
         return least, most - least
     # Where most rows share one value, the quartiles say little about the others.
     return median, np.maximum(upper - lower, moments(numbers)[1] * np.where(upper > lower, 0.1, 2))
+
+
+def _scaled(x: Tensor, centre: Tensor, width: Tensor) -> Tensor:
+    return ((x - centre) / width).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+
+
+def _squashed(x: Tensor) -> Tensor:
+    share = x / _SQUASH_LIMIT
+    # A runtime may only approximate a float32 root; the float64 one rounds to the exact answer.
+    return x / (share * share + 1).cast(np.float64).op("Sqrt").cast(np.float32)
 
 
 @storable("scaling")
@@ -52,10 +65,15 @@ class Scaling(Step):
         scaled = table.numbers - self.centre
         with np.errstate(over="ignore"):
             scaled /= self.width
-        np.clip(scaled, -1e6, 1e6, out=scaled)
+        np.clip(scaled, -_LARGEST_SCALED, _LARGEST_SCALED, out=scaled)
         if self.squashed:
             scaled /= np.sqrt(1 + np.square(scaled / _SQUASH_LIMIT))
         return with_numbers(table, scaled)
+
+    def express(self, table: GraphTable) -> GraphTable:
+        table.numbers.note(self.centre + np.outer([-1, 0, 1], self.width))
+        scaled = table.numbers.each(_scaled, self.centre, self.width)
+        return table.with_numbers(scaled.each(_squashed) if self.squashed else scaled)
 
     @classmethod
     def cost(cls, traits: Traits, recipe: Settings) -> float:
@@ -87,7 +105,11 @@ class QuantileScaling(Step):
         scaled = np.empty_like(table.numbers)
         for j, (knots, scores) in enumerate(zip(self.knots, self.scores, strict=True)):
             scaled[:, j] = np.interp(table.numbers[:, j], knots, scores)
+        scaled[np.isnan(table.numbers)] = np.nan  # np.interp forgets them where there is a single knot
         return with_numbers(table, scaled)
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_numbers(interpolated(table.numbers, self.knots, self.scores))
 
     @classmethod
     def cost(cls, traits: Traits, recipe: Settings) -> float:

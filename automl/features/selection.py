@@ -12,6 +12,7 @@ from automl.features.sampling import Standardiser, quantiles, spread
 from automl.features.screening import SCREENING_ROWS, gains, permutation_losses, screening_cost
 from automl.features.stepwise import stepwise
 from automl.features.traits import Traits
+from automl.graph import GraphTable
 from automl.labels import Labels
 from automl.settings import Settings
 from automl.storable import storable
@@ -72,6 +73,9 @@ class Selection(Step):
 
     def transform(self, table: Table) -> Table:
         return replace(table, numbers=table.numbers[:, self.columns])
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_numbers(table.numbers[self.columns])
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

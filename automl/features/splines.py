@@ -10,6 +10,7 @@ from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.sampling import quantiles
 from automl.features.traits import Traits
+from automl.graph import GraphTable, Tensor
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -18,6 +19,10 @@ _MOST_RAMPS = 400
 
 def _pieces(recipe: Settings, n_columns: int) -> int:
     return min(recipe["splines"], _MOST_RAMPS // max(n_columns, 1))
+
+
+def _ramp(x: Tensor, start: Tensor, end: Tensor) -> Tensor:
+    return (x.between(start, end) - start) / (end - start) - 0.5
 
 
 @storable("splines")
@@ -45,6 +50,9 @@ class Splines(Step):
     def transform(self, table: Table) -> Table:
         within = np.clip(table.numbers[:, self.columns], self.starts, self.ends)
         return with_more_numbers(table, (within - self.starts) / (self.ends - self.starts) - 0.5)
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_more_numbers(table.numbers[self.columns].each(_ramp, self.starts, self.ends))
 
     @classmethod
     def added_columns(cls, traits: Traits, recipe: Settings) -> int:

@@ -9,6 +9,7 @@ from automl.arrays import Floats, Ints
 from automl.data import Table
 from automl.features.base import Step, Supervision, with_numbers
 from automl.features.sampling import Standardiser, quantiles, spread
+from automl.graph import Columns, GraphTable, Tensor
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -34,6 +35,16 @@ def with_logs(numbers: Floats, columns: Ints) -> Floats:
     return numbers
 
 
+def express_logs(numbers: Columns, columns: Ints) -> Columns:
+    return numbers.with_replaced(columns, numbers[columns].each(_express_signed_log1p, dtype=np.float64))
+
+
+def _express_signed_log1p(x: Tensor) -> Tensor:
+    """ONNX has no log1p. Dividing by the rounded sum less one undoes that rounding."""
+    total = (x.op("Abs") + 1).clip(np.nextafter(1, 2))
+    return (x * (total.op("Log") / (total - 1))).cast(np.float32)
+
+
 @storable("log1p")
 @dataclass(frozen=True)
 class Log1p(Step):
@@ -50,6 +61,9 @@ class Log1p(Step):
 
     def transform(self, table: Table) -> Table:
         return with_numbers(table, with_logs(table.numbers, self.columns))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_numbers(express_logs(table.numbers, self.columns))
 
 
 @storable("clipping")
@@ -70,3 +84,6 @@ class Clipping(Step):
 
     def transform(self, table: Table) -> Table:
         return with_numbers(table, np.clip(table.numbers, self.low, self.high))
+
+    def express(self, table: GraphTable) -> GraphTable:
+        return table.with_numbers(table.numbers.each(Tensor.between, self.low, self.high))

@@ -12,6 +12,8 @@ from automl.data import Table
 from automl.features.base import Step, Supervision, with_more_numbers
 from automl.features.sampling import spread
 from automl.features.traits import Traits
+from automl.graph import GraphTable
+from automl.graph.text import word_features
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -19,8 +21,16 @@ _WORD = re.compile(r"\w+")
 _FEWEST_ROWS = 10
 
 
+def _folded(word: str) -> str:
+    """Without case, letter for letter, as a regular expression compares: "ß" does not become "ss"."""
+    folded = word.casefold()
+    if len(folded) == len(word):
+        return folded
+    return "".join(next(f for f in (c.casefold(), c.lower(), c) if len(f) == 1) for c in word)
+
+
 def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(text.casefold())))
+    return list(dict.fromkeys(map(_folded, _WORD.findall(text))))
 
 
 @storable("words")
@@ -51,6 +61,11 @@ class Words(Step):
                 row[-1] = len(text)
             blocks.append(block)
         return replace(with_more_numbers(table, *blocks), texts=table.texts[:, :0])
+
+    def express(self, table: GraphTable) -> GraphTable:
+        pairs = zip(table.texts, self.vocabularies, strict=True)
+        blocks = (word_features(table.plan, texts, words) for texts, words in pairs)
+        return replace(table.with_more_numbers(*blocks), texts=())
 
     @classmethod
     def relevant(cls, option: str, traits: Traits) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from automl.arrays import Floats, Prediction
+from automl.graph import Columns, Tensor, links
 from automl.labels import Labels
 from automl.links import Link, to_prediction, to_scores
 from automl.storable import storable
@@ -51,6 +52,38 @@ class TargetScale:
             y = np.maximum(y, 0) ** 2
         return y * self.unit
 
+    def express_forward(self, y: Columns) -> Columns:
+        constants = self.unit, self.shift, self.centre, self.width
+        return y.each(_forward, *constants, dtype=np.float64, options=(self.transform,))
+
+    def express_inverse(self, values: Columns) -> Columns:
+        constants = self.unit, self.shift, self.centre, self.width, self.ceiling
+        return values.each(_inverse, *constants, dtype=np.float64, options=(self.transform,))
+
+
+def _forward(y: Tensor, unit: Tensor, shift: Tensor, centre: Tensor, width: Tensor, transform: str) -> Tensor:
+    y /= unit
+    if transform != "none":
+        y = (y + shift).op("Log") if transform == "log" else y.op("Sqrt")
+    return (y - centre) / width
+
+
+def _inverse(
+    values: Tensor,
+    unit: Tensor,
+    shift: Tensor,
+    centre: Tensor,
+    width: Tensor,
+    ceiling: Tensor,
+    transform: str,
+) -> Tensor:
+    y = values * width + centre
+    if transform == "log":
+        y = y.op("Min", ceiling).op("Exp") - shift
+    elif transform == "sqrt":
+        y = y.clip(0) * y
+    return y * unit
+
 
 @storable("calibration")
 @dataclass(frozen=True)
@@ -63,6 +96,14 @@ class Calibration:
     def apply(self, prediction: Prediction) -> Prediction:
         scores = self.slope * to_scores("logit", prediction) + self.intercept.astype(prediction.dtype)
         return to_prediction("logit", scores)
+
+    def express(self, prediction: Columns) -> Columns:
+        return prediction.together(_calibrated, self.slope, self.intercept, options=(len(prediction),))
+
+
+def _calibrated(prediction: Tensor, slope: Tensor, intercept: Tensor, n_outputs: int) -> Tensor:
+    scores = links.to_scores(prediction, "logit", n_outputs) * slope + intercept
+    return links.to_prediction(scores, "logit", n_outputs)
 
 
 @storable("output")
@@ -78,6 +119,12 @@ class Output:
         if self.unweighting:
             return self.unweighting.apply(prediction)
         return self.scale.inverse(prediction) if self.scale else prediction
+
+    def express(self, scores: Columns) -> Columns:
+        prediction = scores.together(links.to_prediction, options=(self.link, len(scores)))
+        if self.unweighting:
+            return self.unweighting.express(prediction)
+        return self.scale.express_inverse(prediction) if self.scale else prediction
 
 
 def training_target(labels: Labels, transform: str = "none", balanced: bool = False) -> tuple[Labels, Output]:

@@ -11,8 +11,6 @@ from automl.predictor.members import Ensemble
 from automl.storable import storable
 from automl.validation import Decision, Objective
 
-_ROWS_AT_ONCE = 20_000
-
 
 @storable("predictor")
 @dataclass(frozen=True)
@@ -41,9 +39,4 @@ class Predictor:
         return prediction / prediction.sum(axis=1, keepdims=True)  # some members keep float32 shares
 
     def _prediction(self, rows: Any) -> Prediction:
-        table = self.schema.encode(rows)
-        prediction = np.empty((len(table), self.target.n_outputs))
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            chunk = slice(start, start + _ROWS_AT_ONCE)
-            prediction[chunk] = self.ensemble.predict(table.take(chunk))
-        return prediction
+        return self.ensemble.predict(self.schema.encode(rows))

@@ -1,0 +1,35 @@
+"""The typed table, as columns of a graph."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from automl.arrays import Ints
+from automl.graph.columns import Columns, joined
+from automl.graph.plan import Plan
+from automl.graph.tensors import Tensor
+
+
+@dataclass(frozen=True)
+class GraphTable:
+    """Mirrors `Table`. Its numbers must hold float32 values: see `Columns.rounded`."""
+
+    numbers: Columns
+    categories: Columns
+    code_counts: Ints
+    times: Columns
+    texts: tuple[Tensor, ...]
+    """Each of shape (rows,)."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.numbers.plan
+
+    def with_numbers(self, numbers: Columns) -> Self:
+        return replace(self, numbers=numbers)
+
+    def with_more_numbers(self, *blocks: Columns) -> Self:
+        return replace(self, numbers=joined(self.numbers, *blocks))
+
+    def with_categories(self, columns: Ints) -> Self:
+        """Keep only these category columns."""
+        return replace(self, categories=self.categories[columns], code_counts=self.code_counts[columns])

@@ -1,0 +1,161 @@
+"""Decision trees in a graph. One node walks the trees of all calls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from automl.arrays import Floats, Ints
+from automl.graph.columns import Columns, distinct_rows, merged
+from automl.graph.plan import Call, Plan, padded
+from automl.graph.tensors import IntList, Tensor, concatenate
+from automl.trees import Trees
+
+_SETS_PER_BLOCK = 8
+
+
+def tree_sums(x: Columns, trees: Trees, leaves: Floats, n_outputs: int) -> Columns:
+    """The sum of the leaves reached. If a leaf has one value, the trees take turns among the outputs."""
+    x[trees.features].note(trees.thresholds)
+    if leaves.shape[1] == 1:
+        return merged(_scalar_sums, [x], (trees, leaves), n_outputs)
+    return merged(_vector_sums, [x], (trees, leaves), n_outputs, (n_outputs,), (len(trees), n_outputs))
+
+
+def _scalar_sums(plan: Plan, calls: list[Call]) -> Ints:
+    starts = np.cumsum([0, *(len(call.outputs) for call in calls)]).tolist()
+    targets = [
+        start + np.arange(len(call.state[0])) % len(call.outputs)
+        for call, start in zip(calls, starts, strict=False)
+    ]
+    leaves = np.concatenate([call.state[1][:, 0] for call in calls])
+    sums = _walked(*_inputs(plan, calls), leaves, np.concatenate(targets), starts[-1])
+    return plan.source(sums, starts[-1])
+
+
+def _vector_sums(plan: Plan, calls: list[Call], n_outputs: int) -> Ints:
+    """The operator gives a leaf one value, so each tree reports the number of its leaf instead."""
+    counts = np.array([len(call.state[0]) for call in calls])
+    most = int(counts.max())
+    targets = np.flatnonzero(np.arange(most) < counts[:, None])
+    table = np.concatenate([np.zeros((1, n_outputs), np.float32), *(call.state[1] for call in calls)])
+    numbers = _walked(*_inputs(plan, calls), np.arange(1, len(table)), targets, len(calls) * most)
+    return _leaf_sums(plan, calls, table, numbers.cast(np.int64).reshape(len(calls), most, -1), most)
+
+
+def oblivious_sums(x: Columns, features: Ints, borders: Floats, leaves: Floats) -> Columns:
+    """For trees that ask the same question all along a level. Level `d` sets bit `d` of the leaf's number."""
+    tested = x[features.ravel()]
+    tested.note(borders.ravel())
+    bits = tested.each(_above, borders.ravel())
+    n_trees, _, n_outputs = leaves.shape
+    return merged(_oblivious_sums, [bits], leaves, n_outputs, (features.shape[1], n_outputs), (n_trees,))
+
+
+def _above(x: Tensor, borders: Tensor) -> Tensor:
+    return (x > borders).cast(np.float32)
+
+
+def _oblivious_sums(plan: Plan, calls: list[Call], depth: int, n_outputs: int) -> Ints:
+    ids = padded([call.inputs[0].reshape(-1, depth) for call in calls], calls[0].inputs[0][0])
+    most = ids.shape[1]
+    bits = plan.gathered(ids.transpose(2, 0, 1), np.float32).reshape(depth, -1)
+    numbers = bits.multiplied_by(2 ** np.arange(depth)[None]).cast(np.int32).reshape(len(calls), most, -1)
+    starts = 2**depth * np.arange(len(calls) * most).reshape(len(calls), most, 1)
+    table = padded([call.state for call in calls]).reshape(-1, n_outputs)
+    return _leaf_sums(plan, calls, table, numbers + starts, most)
+
+
+def _leaf_sums(plan: Plan, calls: list[Call], table: Floats, numbers: Tensor, n_trees: int) -> Ints:
+    plan.reserve(len(calls) * n_trees * table.shape[1])
+    values = plan.graph.constant(table).take(numbers).cast(np.float64)
+    sums = values.reshape(len(calls), n_trees, -1).multiplied_by(np.ones((1, n_trees)))
+    return plan.unstacked(sums.reshape(len(calls), -1, table.shape[1]).transpose(0, 2, 1), calls)
+
+
+def intervals(x: Tensor, bounds: Sequence[Floats]) -> Tensor:
+    """For float64 `x` of shape (columns, rows), the interval between its column's bounds that holds a value.
+
+    An interval includes its upper bound. They are numbered on from column to column.
+    """
+    starts = np.cumsum([0, *(len(part) + 1 for part in bounds)])
+    searches = [Trees.binary_search(column, part) for column, part in enumerate(bounds)]
+    leaves = [
+        start + np.minimum(np.arange(len(search.features) + 1), len(part))
+        for start, search, part in zip(starts, searches, bounds, strict=False)
+    ]
+    trees, targets = Trees.joined(searches), np.arange(len(bounds))
+    return _walked(x.transpose(1, 0), trees, np.concatenate(leaves), targets, len(bounds)).cast(np.int64)
+
+
+def _inputs(plan: Plan, calls: list[Call]) -> tuple[Tensor, Trees]:
+    """A matrix of just what the trees test, with a row per table row, and the trees renumbered for it."""
+    trees = Trees.joined([call.state[0] for call in calls])
+    tested = plan.resolved(np.concatenate([call.inputs[0][call.state[0].features] for call in calls]))
+    used, features = np.unique(tested, return_inverse=True)
+    x = plan.gathered(used if len(used) else plan.zero, np.float64).transpose(1, 0)
+    if not len(trees.sets):
+        return x, replace(trees, features=features)
+    on_set = np.isnan(trees.thresholds)
+    outside, positions = _outside_sets(plan, x, features[on_set], trees.sets)
+    features[on_set] = len(used) + positions
+    thresholds = np.where(on_set, np.float32(0.5), trees.thresholds)
+    return concatenate([x, outside], 1), replace(trees, features=features, thresholds=thresholds)
+
+
+def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Ints) -> tuple[Tensor, Ints]:
+    """Whether a code is outside each distinct set, and each set's position among those.
+
+    The operator's own set splits are avoided: some runtimes copy the subtree below for every member.
+    """
+    kept, places = distinct_rows(np.hstack([columns[:, None].astype(np.int32).view(np.uint8), sets]))
+    positions = np.empty(len(kept), np.int64)
+    tables, block_columns = [], []
+    for column in np.unique(columns):
+        own = np.flatnonzero(columns[kept] == column)
+        positions[own] = len(tables) * _SETS_PER_BLOCK + np.arange(len(own))
+        members = np.unpackbits(sets[kept[own]], axis=1, bitorder="little")
+        members = members[:, : np.flatnonzero(members.any(axis=0)).max(initial=0) + 1]
+        # The last code stands for all higher ones, which are in no set.
+        outside = 1 - np.pad(members, ((0, -len(own) % _SETS_PER_BLOCK), (0, 1)))
+        tables += list(outside.reshape(-1, _SETS_PER_BLOCK, outside.shape[1]).transpose(0, 2, 1))
+        block_columns += [column] * (len(tables) - len(block_columns))
+    lengths, width = np.array([len(table) for table in tables]), len(tables) * _SETS_PER_BLOCK
+    plan.reserve(width)
+    rows = x.take(block_columns, axis=1).op("Min", lengths - 1) + (np.cumsum(lengths) - lengths)
+    flags = plan.graph.constant(np.concatenate(tables)).take(rows.cast(np.int64))
+    return flags.reshape(-1, width).cast(np.float64), positions[places]
+
+
+def _walked(x: Tensor, trees: Trees, leaves: Floats, targets: Ints, n_targets: int) -> Tensor:
+    """Shape (targets, rows): the sum of the leaves reached in the trees of each target."""
+    roots, children = trees.numbered()
+    leaf_targets = np.repeat(targets, trees.sizes + 1)
+    # The operator wants a split even in a tree of one leaf.
+    bare = np.flatnonzero(roots < 0)
+    children = np.vstack([children, np.repeat(roots[bare, None], 2, axis=1)])
+    roots[bare] = len(trees.features) + np.arange(len(bare))
+    # Older runtimes take a root for a leaf if its children, a leaf and a split, have the same number.
+    for root in roots[children[roots, 0] == ~children[roots, 1]]:
+        leaf = ~children[root].min()
+        children[root, children[root].argmin()] = ~len(leaves)
+        leaves, leaf_targets = np.append(leaves, leaves[leaf]), np.append(leaf_targets, leaf_targets[leaf])
+    is_leaf, numbers = children < 0, np.where(children < 0, ~children, children)
+    features, thresholds, missing_right = (
+        np.pad(values, (0, len(bare))) for values in (trees.features, trees.thresholds, trees.missing_right)
+    )
+    return x.op(
+        "TreeEnsemble",
+        n_targets=n_targets,
+        tree_roots=IntList(roots),
+        nodes_modes=np.zeros(len(children), np.uint8),  # less than or equal
+        nodes_featureids=IntList(features),
+        nodes_splits=thresholds.astype(np.float64),
+        nodes_missing_value_tracks_true=IntList(~missing_right),
+        nodes_truenodeids=IntList(numbers[:, 0]),
+        nodes_trueleafs=IntList(is_leaf[:, 0]),
+        nodes_falsenodeids=IntList(numbers[:, 1]),
+        nodes_falseleafs=IntList(is_leaf[:, 1]),
+        leaf_targetids=IntList(leaf_targets),
+        leaf_weights=leaves.astype(np.float64),
+    ).transpose(1, 0)

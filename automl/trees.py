@@ -1,0 +1,146 @@
+"""The splits of decision trees as plain arrays, whichever library grew them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.arrays import Array, Floats, Ints
+from automl.storable import storable
+
+NO_SETS = np.zeros((0, 0), np.uint8)
+_WALKS_AT_ONCE = 100_000
+
+
+def rounded_down(thresholds: Floats) -> Floats:
+    """As float32, with every float32 value left on its side."""
+    with np.errstate(over="ignore"):
+        single = thresholds.astype(np.float32)
+        return np.where(single > thresholds, np.nextafter(single, np.float32(-np.inf)), single)
+
+
+@storable("trees")
+@dataclass(frozen=True)
+class Trees:
+    """The splits lie tree after tree, each root first. A tree has one more leaf than it has splits."""
+
+    sizes: Ints
+    """The number of splits in each tree."""
+    features: Ints
+    thresholds: Floats
+    """NaN where a split asks whether a category's code is in a set."""
+    missing_right: Array
+    children: Ints
+    """Shape (splits, 2): where `x <= threshold` or a member leads, and where the rest does.
+    They count within the tree, and a number below zero is the leaf `~number`."""
+    sets: Ints
+    """For each split on a set, in order, its codes as little-endian bits."""
+
+    @classmethod
+    def from_nodes(
+        cls, counts: Ints, features: Ints, thresholds: Floats, missing_right: Array, children: Ints
+    ) -> Self:
+        """From trees of `counts` nodes, in which leaves are nodes whose children are below zero."""
+        split = children[:, 0] >= 0
+        starts = np.repeat(np.cumsum(counts) - counts, counts)
+        splits_before, leaves_before = np.cumsum(split) - split, np.cumsum(~split) - ~split
+        numbers = np.where(
+            split, splits_before - splits_before[starts], ~(leaves_before - leaves_before[starts])
+        ).astype(np.int32)
+        return cls(
+            counts // 2,
+            features[split].astype(np.int32),
+            thresholds[split],
+            missing_right[split],
+            numbers[children[split] + starts[split, None]],
+            NO_SETS,
+        )
+
+    @classmethod
+    def binary_search(cls, column: int, bounds: Floats) -> Self:
+        """One full tree, whose leaf's number is the count of sorted `bounds` below the value."""
+        depth = len(bounds).bit_length()
+        nodes = np.arange(1, 2**depth)
+        levels = np.repeat(np.arange(depth), 2 ** np.arange(depth))
+        positions = (2 * (nodes - 2**levels) + 1) * 2 ** (depth - levels - 1) - 1
+        children = 2 * nodes[:, None] + np.arange(2)
+        return cls(
+            np.array([len(nodes)]),
+            np.full(len(nodes), column),
+            np.append(bounds, np.inf)[np.minimum(positions, len(bounds))],
+            np.ones(len(nodes), bool),
+            np.where(children < 2**depth, children - 1, ~(children - 2**depth)),
+            NO_SETS,
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        width = max(part.sets.shape[1] for part in parts)
+        sets = [np.pad(p.sets, ((0, 0), (0, width - p.sets.shape[1]))) for p in parts if len(p.sets)]
+        fields = [(p.sizes, p.features, p.thresholds, p.missing_right, p.children) for p in parts]
+        sizes, features, thresholds, missing_right, children = map(np.concatenate, zip(*fields, strict=True))
+        return cls(sizes, features, thresholds, missing_right, children, np.vstack(sets) if sets else NO_SETS)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.features) + len(self)
+
+    def first(self, count: int) -> Self:
+        """A copy, so that the later trees can be freed."""
+        kept = slice(self.sizes[:count].sum())
+        return type(self)(
+            self.sizes[:count].copy(),
+            self.features[kept].copy(),
+            self.thresholds[kept].copy(),
+            self.missing_right[kept].copy(),
+            self.children[kept].copy(),
+            self.sets[: np.isnan(self.thresholds[kept]).sum()].copy(),
+        )
+
+    def numbered(self) -> tuple[Ints, Ints]:
+        """The roots and the children, counting splits and leaves through all the trees."""
+        first_splits = np.cumsum(self.sizes) - self.sizes
+        first_leaves = first_splits + np.arange(len(self))
+        shifts = (np.repeat(shift, self.sizes)[:, None] for shift in (-first_leaves, first_splits))
+        children = self.children + np.where(self.children < 0, *shifts)
+        return np.where(self.sizes > 0, first_splits, ~first_leaves), children
+
+    def leaves_reached(self, x: Floats) -> Iterator[Ints]:
+        """Shape (trees, rows), for one chunk of rows after another."""
+        roots, children = self.numbered()
+        set_numbers = np.cumsum(np.isnan(self.thresholds)) - 1 if len(self.sets) else None
+        for chunk in np.array_split(x, 1 + min(len(x), len(x) * len(self) // _WALKS_AT_ONCE)):
+            yield self._walk(chunk, roots, children.ravel(), set_numbers)
+
+    def _walk(self, x: Floats, roots: Ints, children: Ints, set_numbers: Ints | None) -> Ints:
+        """Moves every row down every tree at once, a level per pass."""
+        cells = x.ravel()
+        any_missing = np.isnan(cells).any()
+        reached = np.repeat(roots, len(x))
+        walking = np.flatnonzero(reached >= 0)
+        nodes, row_starts = reached[walking], walking % max(len(x), 1) * x.shape[1]
+        while len(walking):
+            values, thresholds = (
+                cells.take(row_starts + self.features.take(nodes)),
+                self.thresholds.take(nodes),
+            )
+            right = values > thresholds
+            if set_numbers is not None:
+                on_set = np.isnan(thresholds)
+                right[on_set] = ~self._holds(set_numbers[nodes[on_set]], values[on_set].astype(np.int64))
+            if any_missing:
+                right |= np.isnan(values) & self.missing_right.take(nodes)
+            nodes = children.take(2 * nodes + right)
+            if (arrived := nodes < 0).any():
+                reached[walking[arrived]] = nodes[arrived]
+                going = np.flatnonzero(~arrived)
+                walking, nodes, row_starts = walking.take(going), nodes.take(going), row_starts.take(going)
+        return ~reached.reshape(len(self), len(x))
+
+    def _holds(self, sets: Ints, codes: Ints) -> Array:
+        last = self.sets.shape[1] - 1
+        return (codes >> 3 <= last) & (self.sets[sets, np.minimum(codes >> 3, last)] >> (codes & 7) & 1 == 1)
