@@ -20,6 +20,10 @@ def rounded_down(thresholds: Floats) -> Floats:
         return np.where(single > thresholds, np.nextafter(single, np.float32(-np.inf)), single)
 
 
+def _ranges(starts: Ints, lengths: Ints) -> Ints:
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
 @storable("trees")
 @dataclass(frozen=True)
 class Trees:
@@ -34,7 +38,7 @@ class Trees:
     children: Ints
     """Shape (splits, 2): where `x <= threshold` or a member leads, and where the rest does.
     They count within the tree, and a number below zero is the leaf `~number`."""
-    sets: Ints
+    sets: Array
     """For each split on a set, in order, its codes as little-endian bits."""
 
     @classmethod
@@ -42,12 +46,12 @@ class Trees:
         cls, counts: Ints, features: Ints, thresholds: Floats, missing_right: Array, children: Ints
     ) -> Self:
         """From trees of `counts` nodes, in which leaves are nodes whose children are below zero."""
-        split = children[:, 0] >= 0
+        split: Array = children[:, 0] >= 0
         starts = np.repeat(np.cumsum(counts) - counts, counts)
-        splits_before, leaves_before = np.cumsum(split) - split, np.cumsum(~split) - ~split
-        numbers = np.where(
-            split, splits_before - splits_before[starts], ~(leaves_before - leaves_before[starts])
-        ).astype(np.int32)
+        splits_before = np.cumsum(split) - split
+        splits_before -= splits_before[starts]
+        leaves_before = np.arange(len(split)) - starts - splits_before
+        numbers: Ints = np.where(split, splits_before, ~leaves_before).astype(np.int32)
         return cls(
             counts // 2,
             features[split].astype(np.int32),
@@ -85,21 +89,17 @@ class Trees:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    @property
-    def n_leaves(self) -> int:
-        return len(self.features) + len(self)
-
-    def first(self, count: int) -> Self:
-        """A copy, so that the later trees can be freed."""
-        kept = slice(self.sizes[:count].sum())
-        return type(self)(
-            self.sizes[:count].copy(),
-            self.features[kept].copy(),
-            self.thresholds[kept].copy(),
-            self.missing_right[kept].copy(),
-            self.children[kept].copy(),
-            self.sets[: np.isnan(self.thresholds[kept]).sum()].copy(),
+    def take(self, chosen: slice) -> tuple[Self, Ints]:
+        """A copy of some trees, and the numbers of their leaves."""
+        starts, sizes = (np.cumsum(self.sizes) - self.sizes)[chosen], self.sizes[chosen].copy()
+        kept = _ranges(starts, sizes)
+        thresholds, sets = self.thresholds[kept], self.sets
+        if len(sets):
+            sets = sets[self._set_numbers()[kept[np.isnan(thresholds)]]]
+        trees = type(self)(
+            sizes, self.features[kept], thresholds, self.missing_right[kept], self.children[kept], sets
         )
+        return trees, _ranges(starts + np.arange(len(self))[chosen], sizes + 1)
 
     def numbered(self) -> tuple[Ints, Ints]:
         """The roots and the children, counting splits and leaves through all the trees."""
@@ -112,7 +112,7 @@ class Trees:
     def leaves_reached(self, x: Floats) -> Iterator[Ints]:
         """Shape (trees, rows), for one chunk of rows after another."""
         roots, children = self.numbered()
-        set_numbers = np.cumsum(np.isnan(self.thresholds)) - 1 if len(self.sets) else None
+        set_numbers = self._set_numbers() if len(self.sets) else None
         for chunk in np.array_split(x, 1 + min(len(x), len(x) * len(self) // _WALKS_AT_ONCE)):
             yield self._walk(chunk, roots, children.ravel(), set_numbers)
 
@@ -140,6 +140,9 @@ class Trees:
                 going = np.flatnonzero(~arrived)
                 walking, nodes, row_starts = walking.take(going), nodes.take(going), row_starts.take(going)
         return ~reached.reshape(len(self), len(x))
+
+    def _set_numbers(self) -> Ints:
+        return np.cumsum(np.isnan(self.thresholds)) - 1
 
     def _holds(self, sets: Ints, codes: Ints) -> Array:
         last = self.sets.shape[1] - 1

@@ -157,7 +157,7 @@ def test_numbers_of_any_magnitude(tmp_path):
 
 def test_words_and_lengths_in_any_script():
     rng = np.random.default_rng(0)
-    words = ["Straße", "STRASSE", "STRAẞE", "ΟΔΟΣ", "οδος", "İz", "iz", "猫", "a_1", "a", "µ²", "Да"]  # noqa: RUF001
+    words = ["Straße", "STRASSE", "STRAẞE", "ΟΔΟΣ", "οδος", "İz", "iz", "猫", "a_1", "a", "µ²", "Да"]
     pieces = np.array([*words, *" .\n\t'-+\0", "\N{COMBINING ACUTE ACCENT}", "🙂", "\ud800"], object)
     texts = ["".join(rng.choice(pieces, size)) for size in (*rng.integers(30, size=600), 40_000)]
     table = replace(

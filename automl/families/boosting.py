@@ -30,8 +30,8 @@ class BoostedTrees(Model):
     intercept: Floats
 
     def at(self, position: int) -> Self:
-        trees = self.trees.first(position * len(self.intercept))
-        return replace(self, trees=trees, leaves=self.leaves[: trees.n_leaves].copy())
+        trees, leaves = self.trees.take(slice(position * len(self.intercept)))
+        return replace(self, trees=trees, leaves=self.leaves[leaves])
 
     def scores(self, x: Floats) -> Floats:
         n_outputs = len(self.intercept)

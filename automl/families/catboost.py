@@ -51,8 +51,10 @@ class ObliviousTrees(Model):
         return cls(features, borders.astype(np.float32), leaves, intercept)
 
     def at(self, position: int) -> Self:
-        features, borders, leaves = (a[:position].copy() for a in (self.features, self.borders, self.leaves))
-        return replace(self, features=features, borders=borders, leaves=leaves)
+        kept = np.arange(len(self.leaves))[:position]  # copies, so that the later trees can be freed
+        return replace(
+            self, features=self.features[kept], borders=self.borders[kept], leaves=self.leaves[kept]
+        )
 
     def scores(self, x: Floats) -> Floats:
         trees, bits = np.arange(len(self.features)), 2 ** np.arange(self.features.shape[1])

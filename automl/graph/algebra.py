@@ -12,12 +12,15 @@ from automl.graph.tensors import Tensor, concatenate
 
 # The squared distance to a point that only pads a batch.
 _FAR = 1e200
+# Fetching one input takes as long as this many multiplications.
+_GATHERING_COST = 16
 
 
 def affine(x: Columns, matrix: Floats, bias: Floats | None = None, *, rectified: bool = False) -> Columns:
     """`x @ matrix + bias`, with negative results raised to zero if `rectified`."""
     bias = np.zeros(matrix.shape[1]) if bias is None else bias
-    return merged(_affine, [x], (matrix.T, bias[:, None]), len(bias), (rectified,), matrix.shape)
+    shape = len(x), len(bias) + _GATHERING_COST
+    return merged(_affine, [x], (matrix.T, bias[:, None]), len(bias), (rectified,), shape)
 
 
 def _affine(plan: Plan, calls: list[Call], rectified: bool) -> Ints:

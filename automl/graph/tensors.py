@@ -39,7 +39,7 @@ class Graph:
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> "Tensor":
         array = np.asarray(values, dtype)
         tensor = self.tensor(array.dtype)
-        if not array.ndim:
+        if not array.ndim and array.dtype != object:
             tensor = self._scalars.setdefault((array.dtype.str, array.tobytes()), tensor)
         self.constants[tensor] = array
         return tensor

@@ -1,15 +1,16 @@
-"""Decision trees in a graph. One node walks the trees of all calls."""
+"""Decision trees in a graph. All calls share one input matrix."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from automl.arrays import Floats, Ints
+from automl.arrays import Array, Floats, Ints
 from automl.graph.columns import Columns, distinct_rows, merged
 from automl.graph.plan import Call, Plan, padded
 from automl.graph.tensors import IntList, Tensor, concatenate
-from automl.trees import Trees
+from automl.trees import NO_SETS, Trees
 
 _SETS_PER_BLOCK = 8
 
@@ -23,24 +24,25 @@ def tree_sums(x: Columns, trees: Trees, leaves: Floats, n_outputs: int) -> Colum
 
 
 def _scalar_sums(plan: Plan, calls: list[Call]) -> Ints:
-    starts = np.cumsum([0, *(len(call.outputs) for call in calls)]).tolist()
-    targets = [
-        start + np.arange(len(call.state[0])) % len(call.outputs)
-        for call, start in zip(calls, starts, strict=False)
-    ]
-    leaves = np.concatenate([call.state[1][:, 0] for call in calls])
-    sums = _walked(*_inputs(plan, calls), leaves, np.concatenate(targets), starts[-1])
-    return plan.source(sums, starts[-1])
+    """A node per output: the runtime loads and walks many small nodes much faster than one large one."""
+    x, renumbered = _inputs(plan, calls)
+    sums = []
+    for call, trees in zip(calls, renumbered, strict=True):
+        for output in range(len(call.outputs)):
+            own, leaves = trees.take(slice(output, None, len(call.outputs)))
+            sums.append(_walked(x, own, call.state[1][leaves, 0]))
+    return plan.source(concatenate(sums, 1).transpose(1, 0), len(sums))
 
 
 def _vector_sums(plan: Plan, calls: list[Call], n_outputs: int) -> Ints:
     """The operator gives a leaf one value, so each tree reports the number of its leaf instead."""
-    counts = np.array([len(call.state[0]) for call in calls])
-    most = int(counts.max())
-    targets = np.flatnonzero(np.arange(most) < counts[:, None])
-    table = np.concatenate([np.zeros((1, n_outputs), np.float32), *(call.state[1] for call in calls)])
-    numbers = _walked(*_inputs(plan, calls), np.arange(1, len(table)), targets, len(calls) * most)
-    return _leaf_sums(plan, calls, table, numbers.cast(np.int64).reshape(len(calls), most, -1), most)
+    x, renumbered = _inputs(plan, calls)
+    tables = [np.zeros((1, n_outputs), np.float32), *(call.state[1] for call in calls)]
+    starts, most = np.cumsum(list(map(len, tables))), max(map(len, renumbered))
+    pairs = zip(renumbered, pairwise(starts), strict=True)
+    numbers = concatenate([_walked(x, trees, np.arange(*bounds), most) for trees, bounds in pairs], 1)
+    by_call = numbers.transpose(1, 0).cast(np.int64).reshape(len(calls), most, -1)
+    return _leaf_sums(plan, calls, np.concatenate(tables), by_call, most)
 
 
 def oblivious_sums(x: Columns, features: Ints, borders: Floats, leaves: Floats) -> Columns:
@@ -84,33 +86,43 @@ def intervals(x: Tensor, bounds: Sequence[Floats]) -> Tensor:
         start + np.minimum(np.arange(len(search.features) + 1), len(part))
         for start, search, part in zip(starts, searches, bounds, strict=False)
     ]
-    trees, targets = Trees.joined(searches), np.arange(len(bounds))
-    return _walked(x.transpose(1, 0), trees, np.concatenate(leaves), targets, len(bounds)).cast(np.int64)
+    numbers = _walked(x.transpose(1, 0), Trees.joined(searches), np.concatenate(leaves), len(bounds))
+    return numbers.transpose(1, 0).cast(np.int64)
 
 
-def _inputs(plan: Plan, calls: list[Call]) -> tuple[Tensor, Trees]:
+def _inputs(plan: Plan, calls: list[Call]) -> tuple[Tensor, list[Trees]]:
     """A matrix of just what the trees test, with a row per table row, and the trees renumbered for it."""
-    trees = Trees.joined([call.state[0] for call in calls])
+    parts: list[Trees] = [call.state[0] for call in calls]
     tested = plan.resolved(np.concatenate([call.inputs[0][call.state[0].features] for call in calls]))
-    used, features = np.unique(tested, return_inverse=True)
+    used = np.flatnonzero(np.bincount(tested))
+    features = np.searchsorted(used, tested)
     x = plan.gathered(used if len(used) else plan.zero, np.float64).transpose(1, 0)
-    if not len(trees.sets):
-        return x, replace(trees, features=features)
-    on_set = np.isnan(trees.thresholds)
-    outside, positions = _outside_sets(plan, x, features[on_set], trees.sets)
-    features[on_set] = len(used) + positions
-    thresholds = np.where(on_set, np.float32(0.5), trees.thresholds)
-    return concatenate([x, outside], 1), replace(trees, features=features, thresholds=thresholds)
+    if any(len(part.sets) for part in parts):
+        whole = Trees.joined(parts)
+        on_set = np.isnan(whole.thresholds)
+        outside, positions = _outside_sets(plan, x, features[on_set], whole.sets)
+        x, features[on_set] = concatenate([x, outside], 1), len(used) + positions
+    pieces = np.split(features, np.cumsum([len(part.features) for part in parts]))
+    return x, [
+        replace(
+            part,
+            features=own,
+            thresholds=np.where(np.isnan(part.thresholds), 0.5, part.thresholds),
+            sets=NO_SETS,
+        )
+        for part, own in zip(parts, pieces, strict=False)
+    ]
 
 
-def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Ints) -> tuple[Tensor, Ints]:
+def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Array) -> tuple[Tensor, Ints]:
     """Whether a code is outside each distinct set, and each set's position among those.
 
     The operator's own set splits are avoided: some runtimes copy the subtree below for every member.
     """
     kept, places = distinct_rows(np.hstack([columns[:, None].astype(np.int32).view(np.uint8), sets]))
     positions = np.empty(len(kept), np.int64)
-    tables, block_columns = [], []
+    tables: list[Array] = []
+    block_columns: list[int] = []
     for column in np.unique(columns):
         own = np.flatnonzero(columns[kept] == column)
         positions[own] = len(tables) * _SETS_PER_BLOCK + np.arange(len(own))
@@ -127,10 +139,10 @@ def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Ints) -> tuple[Ten
     return flags.reshape(-1, width).cast(np.float64), positions[places]
 
 
-def _walked(x: Tensor, trees: Trees, leaves: Floats, targets: Ints, n_targets: int) -> Tensor:
-    """Shape (targets, rows): the sum of the leaves reached in the trees of each target."""
+def _walked(x: Tensor, trees: Trees, leaves: Floats, n_targets: int = 1) -> Tensor:
+    """Shape (rows, targets): the sums of the leaves reached, the trees taking turns among the targets."""
     roots, children = trees.numbered()
-    leaf_targets = np.repeat(targets, trees.sizes + 1)
+    leaf_targets = np.repeat(np.arange(len(trees)) % n_targets, trees.sizes + 1)
     # The operator wants a split even in a tree of one leaf.
     bare = np.flatnonzero(roots < 0)
     children = np.vstack([children, np.repeat(roots[bare, None], 2, axis=1)])
@@ -151,11 +163,11 @@ def _walked(x: Tensor, trees: Trees, leaves: Floats, targets: Ints, n_targets: i
         nodes_modes=np.zeros(len(children), np.uint8),  # less than or equal
         nodes_featureids=IntList(features),
         nodes_splits=thresholds.astype(np.float64),
-        nodes_missing_value_tracks_true=IntList(~missing_right),
+        nodes_missing_value_tracks_true=IntList(missing_right == 0),
         nodes_truenodeids=IntList(numbers[:, 0]),
         nodes_trueleafs=IntList(is_leaf[:, 0]),
         nodes_falsenodeids=IntList(numbers[:, 1]),
         nodes_falseleafs=IntList(is_leaf[:, 1]),
         leaf_targetids=IntList(leaf_targets),
         leaf_weights=leaves.astype(np.float64),
-    ).transpose(1, 0)
+    )

@@ -1,5 +1,7 @@
 """Checks an exported graph against NumPy. A saved model keeps no rows, so they are made up from its parts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -27,6 +29,7 @@ def awkward_rows(predictor: Predictor, table: GraphTable) -> dict[str, Array]:
     columns = (*schema.of_kind("number"), *schema.of_kind("datetime"))
     origin_of = dict(zip(columns, (*table.numbers.origins, *table.times.origins), strict=True))
     rows = {}
+    oddities: Sequence[object]
     for name, column in input_names(schema).items():
         if column.kind == "category":
             cells, oddities = rng.choice(np.array([*column.levels, ""], object), _ROWS), ["", _UNSEEN]
@@ -47,7 +50,7 @@ def awkward_rows(predictor: Predictor, table: GraphTable) -> dict[str, Array]:
 
 def _numbers(column: Column, marks: Floats, rng: np.random.Generator) -> Floats:
     single = marks.astype(np.float32)
-    beside = np.nextafter(single, rng.choice(np.float32([-np.inf, np.inf]), _ROWS))
+    beside = np.nextafter(single, rng.choice(np.array([-np.inf, np.inf], np.float32), _ROWS))
     typed = np.choose(rng.integers(3, size=_ROWS), [single, beside, np.rint(single)]).astype(np.float64)
     scale = column.scale
     if scale.ranked:

@@ -17,6 +17,7 @@ from automl.graph.trees import intervals
 from automl.predictor.predictor import Predictor
 from automl.validation import Decision, Objective
 
+_BLANK = r"[\pZ\t-\r\x1c-\x1f\x85]+"  # what `str.strip` removes
 _INPUT_TYPES = {"number": np.float64, "datetime": np.float64, "category": object, "text": object}
 
 
@@ -50,7 +51,10 @@ def typed_table(graph: Graph, schema: Schema) -> tuple[dict[str, Port], GraphTab
         block([_codes(*pair) for pair in zip(tensors("category"), categories, strict=True)]),
         np.array([column.code_count for column in categories], np.int32),
         block(tensors("datetime")).each(_finite, dtype=np.float64),
-        tuple(tensors("text")),
+        tuple(
+            text.replaced(text.op("RegexFullMatch", dtype=bool, pattern=_BLANK), "")
+            for text in tensors("text")
+        ),
     )
     return {name: Port(tensor) for name, tensor in inputs.items()}, table
 
@@ -81,7 +85,7 @@ def _ranks(x: Tensor, known: list[tuple[float, ...]]) -> Tensor:
         floats = np.array(values, np.float64)
         excess = np.array([(float(value) > value) - (float(value) < value) for value in values])
         bounds.append(np.where(excess > 0, np.nextafter(floats, -np.inf), floats))
-        exact += [np.where(excess == 0, floats, np.nan), [np.nan]]
+        exact.append(np.append(np.where(excess == 0, floats, np.nan), np.nan))
     interval = intervals(x, bounds)
     below = x.like(np.concatenate([np.arange(len(part) + 1) - 0.5 for part in bounds])).take(interval)
     return below + x.equals(x.like(np.concatenate(exact)).take(interval)).cast(np.float64) / 2 + (x - x)
@@ -89,7 +93,7 @@ def _ranks(x: Tensor, known: list[tuple[float, ...]]) -> Tensor:
 
 def _codes(names: Tensor, column: Column) -> Tensor:
     """Besides the levels it knows what `astype(str)` makes of whole numbers and of missing values."""
-    others = ["", "nan", "None", "<NA>", *(f"{level}.0" for level in column.levels if level.isdigit())]
+    others = ["", " ", "nan", "None", "<NA>", *(f"{level}.0" for level in column.levels if level.isdigit())]
     spellings = np.array(list(dict.fromkeys([*column.levels, *others])), object)
     codes = column.encode(spellings)
     return mapped(names, spellings, codes.astype(np.float32), column.code_count - 1)

@@ -81,11 +81,13 @@ def _compiled(ensemble: "Ensemble", example: Table) -> Callable[[Table], Predict
 
 def _blank_row(like: Table) -> Table:
     """Stands in for an empty table, which a plug-in need not accept."""
-    numbers, categories, times = (
-        np.zeros((1, block.shape[1]), block.dtype) for block in (like.numbers, like.categories, like.times)
+    return replace(
+        like,
+        numbers=np.zeros((1, like.numbers.shape[1]), np.float32),
+        categories=np.zeros((1, like.categories.shape[1]), np.int32),
+        times=np.zeros((1, like.times.shape[1])),
+        texts=np.full((1, like.texts.shape[1]), "", object),
     )
-    texts = np.full((1, like.texts.shape[1]), "", object)
-    return replace(like, numbers=numbers, categories=categories, times=times, texts=texts)
 
 
 def _array_bytes(value: Any) -> int:
