@@ -10,19 +10,23 @@ from automl.errors import (
     InputError,
     ModelFileError,
     NotFittedError,
+    RunFolderError,
     SearchError,
 )
 
 if TYPE_CHECKING:
     from automl.data.files.table_file import TableFile, read_table
-    from automl.model import AutoClassifier, AutoModel, AutoRegressor
+    from automl.estimators import AutoClassifier, AutoRegressor
+    from automl.families.estimator import Estimator
+    from automl.model import AutoModel
     from automl.validation import Metric
 
 # Imported on first use, so that `automl --help` does not wait for pandas.
 _MODULES = {
-    "AutoClassifier": "automl.model",
+    "AutoClassifier": "automl.estimators",
     "AutoModel": "automl.model",
-    "AutoRegressor": "automl.model",
+    "AutoRegressor": "automl.estimators",
+    "Estimator": "automl.families.estimator",
     "Metric": "automl.validation",
     "TableFile": "automl.data.files.table_file",
     "read_table": "automl.data.files.table_file",
@@ -34,11 +38,13 @@ __all__ = [
     "AutoMLWarning",
     "AutoModel",
     "AutoRegressor",
+    "Estimator",
     "ExportError",
     "InputError",
     "Metric",
     "ModelFileError",
     "NotFittedError",
+    "RunFolderError",
     "SearchError",
     "TableFile",
     "read_table",

@@ -24,6 +24,10 @@ class ExportError(AutoMLError, RuntimeError):
     """The model cannot be written as ONNX."""
 
 
+class RunFolderError(AutoMLError, RuntimeError):
+    """The run folder cannot be used: it is in use, full, not ours, or holds another search."""
+
+
 class NotFittedError(AutoMLError, AttributeError):
     """A result was asked for before `fit`."""
 

@@ -1,30 +1,34 @@
 """The public estimator: it checks its arguments and delegates."""
 
-import dataclasses
+import copy
 import warnings
-from collections.abc import Mapping, Sequence
-from datetime import timedelta
-from numbers import Integral
+from collections.abc import Collection
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from automl.arrays import Array
-from automl.data import Roles, Schema, Task, prepare
-from automl.errors import AutoMLWarning, InputError, NotFittedError
+from automl.arguments import Arguments
+from automl.data import Dataset, prepare
+from automl.data.frames import as_frame
+from automl.errors import AutoMLWarning, InputError
+from automl.fitted import FittedModel
 from automl.predictor import archive
-from automl.predictor.result import Result
+from automl.predictor.result import LeaderboardRow, Result
 from automl.report.progress import Progress
-from automl.search.budget import Budget
-from automl.search.run import Request, run
-from automl.search.space import load_space
+from automl.search import compaction, retraining
+from automl.search.case import Draft, Request
+from automl.search.materials import InFolder, Materials
+from automl.search.reselection import Reselection
+from automl.search.run import run
 from automl.search.trial import Status
-from automl.validation import parse_metric
+from automl.store.place import disk_bytes, run_folder_path
+from automl.store.reading import best_so_far
 
 
-@dataclasses.dataclass(eq=False, repr=False)
-class AutoModel:
+class AutoModel(Arguments, FittedModel):
     """Searches features, model families and parameters, then ensembles the best of them.
 
     Args:
@@ -43,176 +47,157 @@ class AutoModel:
         column_types: Per column: "number", "category", "datetime", "text" or "ignore".
         families: The model families to search. By default all.
         space: A TOML file or a dict that overrides the search space.
+        plugins: Your own scikit-learn estimators, families and feature steps, to search too.
         n_jobs: How many workers. By default one per core.
         cluster: A Ray address, "auto" for a running cluster, or "local" for a private Ray.
+        run_dir: A folder that makes the run durable; fitting again continues it. A budget over
+            ten minutes gets a new one by default, unless this is False.
+        max_disk: A bound on the run folder, in bytes or like "20GB". By default 4 GB.
+        warm_start: An earlier model, saved file or run folder whose best candidates go first.
+        max_latency_ms: The model must predict one row within this.
+        callback: Called with each trial's leaderboard row, as a dict, when the trial ends.
         random_state: Seeds the folds, the sampler and the models.
         verbose: Show decisions and progress on stderr.
     """
 
-    metric: Any = None
-    _: dataclasses.KW_ONLY
-    target: str | int | None = None
-    positive_label: object = None
-    task: str | None = None
-    time_budget: float | str | None = 60
-    max_trials: int | None = None
-    cv: Any = "auto"
-    group: str | int | None = None
-    time: str | int | None = None
-    weight: str | int | None = None
-    gap: object = None
-    column_types: Mapping[Any, str] | None = None
-    families: Sequence[str] | None = None
-    space: str | PathLike[str] | Mapping[str, Any] | None = None
-    n_jobs: int | None = None
-    cluster: str | None = None
-    random_state: int = 0
-    verbose: bool = True
+    _materials: Materials | None = None
+    compaction_: compaction.Compaction
+    """Of a model that `compact` made: what it saved, and what that cost."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Search on a frame that holds the target, or on features `X` and a target `y`."""
+        """Search on a frame or file that holds the target, or on features `X` and a target `y`."""
         request, progress = self._request(), Progress(self.verbose)
-        dataset = prepare(X, y, request.roles, sample_weight)
-        progress.announce(*dataset.notes)
-        for message in dataset.warnings:
-            warnings.warn(message, AutoMLWarning, stacklevel=2)
-        self._fitted = result = dataclasses.replace(
-            run(request, dataset, progress), arguments=self._plain_arguments()
+        request = replace(
+            request,
+            run_dir=run_folder_path(self.run_dir, request.budget.seconds),
+            max_disk=disk_bytes(self.max_disk),
+            warm_start=self._warm_rows(request),
         )
-        if failed := [row for row in result.leaderboard if row.status == Status.FAILED]:
+        dataset = self._prepare(X, y, sample_weight, request)
+        draft = Draft.of(request, dataset)
+        self._fitted, self._materials = run(request, draft, progress)
+        self._scorer = draft.scorer
+        if failed := [row for row in self._fitted.leaderboard if row.status == Status.FAILED]:
             cause = f"{failed[0].name}: {failed[0].error.splitlines()[0]}"
             warnings.warn(
                 f"{len(failed)} trials failed; see leaderboard(). {cause}", AutoMLWarning, stacklevel=2
             )
-        progress.announce(f"Done in {request.budget.elapsed():.1f} s. {result.summary()}")
+        progress.announce(f"Done in {request.budget.elapsed():.1f} s. {self._fitted.summary()}")
         return self
 
-    def predict(self, X: Any) -> Array:
-        """The user's own labels, or numbers."""
-        return self._result.predictor.predict(X)
+    def refit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """A new model: the same members and weights trained on these rows, with no search."""
+        predictor, frame = self._result.predictor, as_frame(X)
+        request, schema, target = self._request_again(), predictor.schema, predictor.target.name
+        roles = {str(name) for name in (self.group, self.time, self.weight, target if y is None else None)}
+        kinds = {name: "ignore" for name in frame if str(name) not in roles}
+        kinds |= {column.name: column.kind for column in schema if column.kind != "ignore"}
+        task = "regression" if self._result.spread else "classification"
+        request = replace(request, roles=replace(request.roles, target=target, task=task, column_types=kinds))
+        draft = Draft.of(request, self._prepare(X, y, sample_weight, request))
+        model = self._with(*retraining.refit(self._result, request, draft))
+        model._scorer = draft.scorer
+        return model
 
-    def predict_proba(self, X: Any) -> Array:
-        """A column per class, in the order of `classes_`."""
-        self._require_classifier("predict_proba", InputError)
-        return self._result.predictor.predict_proba(X)
+    def reensemble(
+        self, metric: Any = None, *, max_latency_ms: float | None = None, exportable: bool = False
+    ) -> Self:
+        """A new model, selected again from the saved predictions. Nothing is trained.
 
-    def leaderboard(self) -> pd.DataFrame:
-        """A row per candidate, best first."""
-        return pd.DataFrame(map(dataclasses.asdict, self._result.leaderboard))
+        `metric` and `max_latency_ms` default to this model's. `exportable` keeps to what ONNX can express.
+        """
+        model = self._with(self._result, self._materials)
+        model.metric = self.metric if metric is None else metric
+        model.max_latency_ms = self.max_latency_ms if max_latency_ms is None else max_latency_ms
+        request = model._request_again()
+        reselection = Reselection(self._result, self._source("reensemble"), request)
+        if exportable:
+            reselection.keep_exportable()
+        model._fitted, model._scorer = (
+            reselection.result(request.max_latency_ms),
+            reselection.case.problem.scorer,
+        )
+        return model
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one versioned file that holds no pickle, atomically."""
-        result = self._result
-        evidence = dataclasses.replace(result.evidence, withheld=())  # training rows stay out of the file
-        archive.save(dataclasses.replace(result, evidence=evidence), path)
+    def frontier(self) -> pd.DataFrame:
+        """Score against latency. `reensemble(max_latency_ms=...)` gives the model of any row."""
+        return Reselection(self._result, self._source("frontier"), self._request_again()).frontier()
+
+    def compact(self) -> Self:
+        """A new, much smaller and quicker model. Its `compaction_` says what that cost."""
+        request = self._request_again()
+        reselection = Reselection(self._result, self._source("compact"), request)
+        result, report = compaction.compact(self._result, reselection, request)
+        Progress(self.verbose).announce(str(report))
+        model = self._with(result, self._materials)
+        model.compaction_ = report
+        return model
+
+    def learning_curve(self) -> pd.DataFrame:
+        """The main member's score as its training rows double. If the last gain is clear, more would help."""
+        curve = retraining.learning_curve(self._result, self._source("learning_curve"), self._request_again())
+        verdict = "would likely help" if curve["clear_gain"].iloc[-1] else "would not clearly help"
+        Progress(self.verbose).announce(f"Going by the last doubling, more rows {verdict}.")
+        return curve
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """Open a saved model. No code from the file is run."""
-        result = archive.load(path)
-        model = cls()
+    def load(cls, path: str | PathLike[str], trusted: Collection[str] = ()) -> Self:
+        """Open a saved model, or a run folder's best so far. `trusted` names the types of your estimators."""
+        model, path = cls(), Path(path).expanduser()
+        if path.is_dir():
+            model._fitted, model._materials = best_so_far(path, trusted), InFolder.open(path, trusted)
+        else:
+            model._fitted = archive.load(path, trusted)
+        result = model._fitted
         vars(model).update(result.arguments, metric=result.metric, target=result.predictor.target.name)
-        model._fitted = result
         return model
 
     @property
-    def classes_(self) -> Array:
-        self._require_classifier("classes_", AttributeError)
-        return self._result.predictor.target.classes
+    def run_dir_(self) -> Path | None:
+        """The run folder, if there is one."""
+        return self._materials.path if self._result and isinstance(self._materials, InFolder) else None
 
-    @property
-    def cv_score_(self) -> float:
-        """The expected score on unseen data, free of the bias from choosing among candidates."""
-        return self._result.score
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled or copied model leaves behind the table and the candidates that it did not use."""
+        return {k: v for k, v in vars(self).items() if k != "_materials" or isinstance(v, InFolder)}
 
-    @property
-    def cv_interval_(self) -> tuple[float, float]:
-        """The 95% interval of `cv_score_`."""
-        return self._result.interval
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, request: Request) -> Dataset:
+        dataset = prepare(X, y, request.roles, sample_weight)
+        Progress(self.verbose).announce(*dataset.notes)
+        for message in dataset.warnings:
+            warnings.warn(message, AutoMLWarning, stacklevel=3)
+        return dataset
 
-    @property
-    def oof_predictions_(self) -> Array:
-        """Out-of-fold probabilities or values, a row per training row. NaN where no fold validated it."""
-        return self._result.predictor.presented(self._result.out_of_fold.astype(float))
+    def _with(self, result: Result, materials: Materials | None) -> Self:
+        model = copy.copy(self)
+        model._fitted, model._materials = result, materials
+        vars(model).pop("compaction_", None)
+        return model
 
-    @property
-    def schema_(self) -> Schema:
-        """What was decided about each column."""
-        return self._result.predictor.schema
+    def _source(self, method: str) -> Materials:
+        if not self._materials:
+            raise InputError(
+                f"{method} needs the search's data and candidates, which a saved or copied model leaves out. "
+                "Load the run folder, or call refit(df) first."
+            )
+        return self._materials
 
-    @property
-    def threshold_(self) -> float | None:
-        """The positive class's probability from which it is predicted. None unless the task is binary."""
-        predictor = self._result.predictor
-        if predictor.decision.threshold is None and predictor.target.task is Task.BINARY:
-            return 0.5
-        return predictor.decision.threshold
+    def _request_again(self) -> Request:
+        try:
+            return self._request()
+        except InputError as error:
+            if isinstance(self.metric, str) and self.metric == self._result.metric and not self._scorer:
+                error.add_note("Your own metric is stored by name only: set the model's metric to it again.")
+            raise
 
-    def __repr__(self) -> str:
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        changed = [
-            f"{k}={getattr(self, k)!r}" for k, v in defaults.items() if repr(getattr(self, k)) != repr(v)
-        ]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    @property
-    def _result(self) -> Result:
-        if not hasattr(self, "_fitted"):
-            raise NotFittedError("The model is not fitted yet. Call fit, or AutoModel.load.")
-        return self._fitted
-
-    def _require_classifier(self, name: str, error: type[Exception]) -> None:
-        if self._result.predictor.target.task is Task.REGRESSION:
-            raise error(f"{name} is for classification, and this model was fitted for regression.")
-
-    def _plain_arguments(self) -> dict[str, Any]:
-        """What a loaded model needs to validate in the same way. Where to run is left to whoever loads it."""
-        names = (
-            "positive_label",
-            "task",
-            "time_budget",
-            "max_trials",
-            "cv",
-            "group",
-            "time",
-            "weight",
-            "gap",
-        )
-        values = {name: getattr(self, name) for name in (*names, "random_state")}
-        if isinstance(self.gap, timedelta):
-            values["gap"] = f"{self.gap.total_seconds():.0f}s"
-        return {name: v for name, v in values.items() if v is None or isinstance(v, str | int | float)}
-
-    def _request(self) -> Request:
-        budget = Budget.start(self.time_budget, self.max_trials)
-        if not isinstance(self.random_state, Integral) or self.random_state < 0:
-            raise InputError(f"random_state must be a whole number from 0 up, not {self.random_state!r}.")
-        metric = parse_metric(self.metric)
-        roles = Roles(
-            target=self.target,
-            task=self.task,
-            metric_task=metric.task,
-            metric_name=metric.name,
-            positive_label=self.positive_label,
-            group=self.group,
-            time=self.time,
-            weight=self.weight,
-            column_types=self.column_types,
-        )
-        space = load_space(self.families, self.space)
-        seed = int(self.random_state)
-        return Request(metric, roles, space, budget, self.cv, self.gap, seed, self.cluster, self.n_jobs)
-
-
-@dataclasses.dataclass(eq=False, repr=False)
-class AutoClassifier(AutoModel):
-    """`AutoModel` for classification."""
-
-    task: str = dataclasses.field(default="classification", init=False)
-
-
-@dataclasses.dataclass(eq=False, repr=False)
-class AutoRegressor(AutoModel):
-    """`AutoModel` for regression."""
-
-    task: str = dataclasses.field(default="regression", init=False)
+    def _warm_rows(self, request: Request) -> tuple[LeaderboardRow, ...]:
+        earlier = self.warm_start
+        if earlier is None or earlier is False:
+            return ()
+        if isinstance(earlier, str | PathLike):
+            earlier = AutoModel.load(earlier, request.space.toolkit.trusted)
+        if not isinstance(earlier, AutoModel):
+            raise InputError(
+                f"warm_start must be a fitted model, a saved file or a run folder, not {earlier!r}."
+            )
+        return earlier._result.best_rows()

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 from automl.arrays import Ints
 from automl.data import Table
 from automl.labels import Labels
+from automl.toolkit import Toolkit
 from automl.validation import Folds, Guide, Scorer
 
 CACHE_BYTES = 200 * 2**20
@@ -25,6 +26,7 @@ class Problem:
     folds: Folds
     scorer: Scorer
     seed: int
+    toolkit: Toolkit = field(default_factory=Toolkit)
     cache: LRUCache[Any, Any] = field(default_factory=lambda: LRUCache(CACHE_BYTES, _size))
     """For what a worker can reuse between jobs. Values state their size as `nbytes`."""
 

@@ -5,6 +5,7 @@ arrays of numbers, other storables, tuples of these, or dicts of these with stri
 enum may be storable too. Loading builds registered classes only, so a file cannot run code.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -23,3 +24,11 @@ def storable(tag: str) -> Callable[[type[T]], type[T]]:
         return cls
 
     return register
+
+
+class Foreign(ABC):
+    """A storable that wraps another library's objects. Loading it needs the user's trust."""
+
+    @abstractmethod
+    def foreign_types(self) -> list[str]:
+        """The names of the types in it that are not known to be harmless."""

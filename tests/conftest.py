@@ -22,6 +22,9 @@ class InProcessWorkers(Workers):
     def submit(self, ticket, job, needs=None):
         self._queue.append((ticket, job))
 
+    def withdraw(self, ticket):
+        return False
+
     def collect(self, timeout):
         ticket, job = self._queue.popleft()
         return [read_reply(ticket, run_job(lambda: self._shared, cloudpickle.dumps(job)))]
@@ -32,6 +35,6 @@ class InProcessWorkers(Workers):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    monkeypatch.setattr("automl.search.run.start_workers", InProcessWorkers)
+    monkeypatch.setattr("automl.search.case.start_workers", InProcessWorkers)
     with threadpool_limits(1):
         yield

@@ -5,7 +5,8 @@ import pandas as pd
 
 from automl import AutoModel
 from automl.data import prepare
-from automl.search.run import bind_metric, pose
+from automl.search.case import Draft
+from automl.search.planning import automatic_folds
 
 TASKS = ("binary", "multiclass", "regression")
 SHORT = {
@@ -52,5 +53,6 @@ def quick(**arguments):
 def posed(frame, **arguments):
     """The problem that `fit` would hand to its workers, its traits and the search space."""
     request = quick(space=None, **arguments)._request()
-    dataset = prepare(frame, None, request.roles)
-    return *pose(request, dataset, bind_metric(request, dataset), 2), request.space
+    draft = Draft.of(request, prepare(frame, None, request.roles))
+    case = draft.posed(request, automatic_folds(draft.traits, 2 * request.budget.seconds))
+    return case.problem, case.traits, request.space

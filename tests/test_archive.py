@@ -25,13 +25,13 @@ def saved(tmp_path):
     return tmp_path / "model.automl"
 
 
-def with_manifest(path, change):
+def with_manifest(path, change, entry="manifest.json"):
     with zipfile.ZipFile(path) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    manifest = json.loads(files["manifest.json"])
+    manifest = json.loads(files[entry])
     change(manifest)
     with zipfile.ZipFile(path, "w") as archive:
-        for name, content in {**files, "manifest.json": json.dumps(manifest)}.items():
+        for name, content in {**files, entry: json.dumps(manifest)}.items():
             archive.writestr(name, content)
     return path
 
@@ -73,6 +73,20 @@ def test_a_loaded_model_is_whole(tmp_path):
     np.testing.assert_array_equal(loaded.predict(frame), model.predict(frame))
 
 
+def test_the_manifest_describes_the_model(saved):
+    model = AutoModel.load(saved)
+    with zipfile.ZipFile(saved) as archive:
+        manifest = json.loads(archive.read("manifest.json"))
+    assert manifest["score"] == model.cv_score_
+    assert manifest["classes"] == ["no", "yes"]
+    assert [(member["family"], member["weight"]) for member in manifest["members"]] == [("linear", 1.0)]
+    assert [(column["name"], column["kind"]) for column in manifest["schema"]] == [
+        ("x", "number"),
+        ("colour", "category"),
+    ]
+    assert manifest["versions"]["numpy"] == np.__version__
+
+
 def test_damage_gives_an_error_or_the_same_model(saved):
     frame, content = mixed_frame("binary", 20), saved.read_bytes()
     expected = AutoModel.load(saved).predict_proba(frame)
@@ -95,7 +109,9 @@ def test_a_newer_file_asks_for_an_upgrade(saved):
 
 def test_only_registered_classes_are_built(saved):
     with pytest.raises(ModelFileError, match=r"pathlib\.Path"):
-        AutoModel.load(with_manifest(saved, lambda manifest: manifest["result"].update(type="pathlib.Path")))
+        AutoModel.load(
+            with_manifest(saved, lambda result: result.update(type="pathlib.Path"), "structure.json")
+        )
 
 
 def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
@@ -103,7 +119,7 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
         raise OSError("No space left on device")
 
     before = saved.read_bytes()
-    monkeypatch.setattr("automl.predictor.archive.fsync", full_disk)
+    monkeypatch.setattr("automl.atomic.fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         AutoModel.load(saved).save(saved)
     assert saved.read_bytes() == before

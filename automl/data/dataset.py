@@ -26,10 +26,12 @@ from automl.data.target import Target
 from automl.data.target_inference import fit_target, has_target
 from automl.data.task import Task
 from automl.errors import InputError
+from automl.storable import storable
 
 _LISTED_COLUMNS = 10
 
 
+@storable("dataset")
 @dataclass(frozen=True)
 class Dataset:
     """The rows that have a target and a weight above zero, typed."""

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ import numpy as np
 
 from automl.arrays import Ints, Prediction
 from automl.ensemble.calibration import fit_calibration
-from automl.ensemble.selection import forward_selection
+from automl.ensemble.selection import forward_selection, thrifty_selection
 from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.predictor.output import Calibration
@@ -47,6 +47,14 @@ class Blend:
         return self.calibration.apply(blend) if self.calibration else blend
 
 
+@dataclass(frozen=True)
+class CostLimit:
+    """The members' costs must add up to no more than the allowance."""
+
+    cost: Callable[[Entry], float]
+    allowance: float
+
+
 class _Chooser:
     """Makes every choice from one set of rows."""
 
@@ -58,31 +66,43 @@ class _Chooser:
 
     def loss_seconds(self, entry: Entry) -> float:
         """Processor time, which busy workers do not inflate."""
-        projection = self._guide.project(entry.prediction[self._rows])
+        projection = self._guide.project(self._chosen_rows(entry))
         started = time.thread_time()
         self._guide.loss(projection)
         return time.thread_time() - started
 
+    def loss(self, entry: Entry) -> float:
+        if entry not in self._losses:
+            self._losses[entry] = self._guide.loss_of(self._chosen_rows(entry))
+        return self._losses[entry]
+
+    def _chosen_rows(self, entry: Entry) -> Prediction:
+        return entry.prediction if len(self._rows) == len(entry.prediction) else entry.prediction[self._rows]
+
     def shortlist(self, entries: Sequence[Entry]) -> list[Entry]:
         """The portfolio, which is diverse by design, and each family's best tuned candidates."""
-        for entry in entries:
-            if entry not in self._losses:
-                self._losses[entry] = self._guide.loss_of(entry.prediction[self._rows])
         taken: Counter[str] = Counter()
         kept = []
-        for entry in sorted(entries, key=self._losses.__getitem__):
+        for entry in sorted(entries, key=self.loss):
             taken[entry.family] += entry.tuned
             if not entry.tuned or taken[entry.family] <= _TUNED_PER_FAMILY:
                 kept.append(entry)
         return kept
 
-    def blend(self, entries: Sequence[Entry], evaluations: float) -> Blend:
-        entries = self.shortlist(entries)
-        projections = [self._guide.project(entry.prediction[self._rows]) for entry in entries]
-        weights = forward_selection(self._guide, projections, evaluations)
-        plain = Blend(
-            {entry: float(weight) for entry, weight in zip(entries, weights, strict=True) if weight}
-        )
+    def blend(self, entries: Sequence[Entry], evaluations: float, limit: CostLimit | None) -> Blend:
+        entries = self.shortlist([e for e in entries if not limit or limit.cost(e) <= limit.allowance])
+        if not entries:
+            return Blend({})
+        projections = [self._guide.project(self._chosen_rows(entry)) for entry in entries]
+        if limit:
+            shares = np.array([limit.cost(entry) for entry in entries]) / limit.allowance
+            weights = thrifty_selection(self._guide, projections, shares, evaluations)
+        else:
+            weights = forward_selection(self._guide, projections, evaluations)
+        chosen = {entry: float(weight) for entry, weight in zip(entries, weights, strict=True) if weight}
+        return self.calibrated(Blend(chosen))
+
+    def calibrated(self, plain: Blend) -> Blend:
         if self._labels.is_regression:
             return plain
         prediction = plain.predict(self._rows)
@@ -99,12 +119,18 @@ class Blender:
         self._all_rows = _Chooser(self.labels, scorer, self.rows)
         self.evaluations = math.inf
         """How often one selection may compute the loss."""
+        self.limit: CostLimit | None = None
+        self.weights: Mapping[int, float] | None = None
+        """By entry number. If set, they take the place of selection."""
+
+    def loss(self, entry: Entry) -> float:
+        return self._all_rows.loss(entry)
 
     def shortlist(self, entries: Sequence[Entry]) -> list[Entry]:
         return self._all_rows.shortlist(entries)
 
     def blend(self, entries: Sequence[Entry]) -> Blend:
-        return self._all_rows.blend(entries, self.evaluations)
+        return self._blend(self._all_rows, entries)
 
     def loss_seconds(self, entry: Entry) -> float:
         return self._all_rows.loss_seconds(entry)
@@ -135,5 +161,10 @@ class Blender:
         else:
             prediction = np.empty_like(entries[0].prediction)
         for split, chooser in zip(self.splits, self._choosers, strict=True):
-            prediction[split.valid] = chooser.blend(entries, self.evaluations).predict(split.valid)
+            prediction[split.valid] = self._blend(chooser, entries).predict(split.valid)
         return prediction
+
+    def _blend(self, chooser: _Chooser, entries: Sequence[Entry]) -> Blend:
+        if self.weights is None:
+            return chooser.blend(entries, self.evaluations, self.limit)
+        return chooser.calibrated(Blend({entry: self.weights[entry.number] for entry in entries}))

@@ -7,9 +7,9 @@ all folds together, so that no fold is tuned to its own validation rows.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 from automl.arrays import Floats
 from automl.graph import Columns
@@ -112,8 +112,10 @@ def stops(last: int, first: int = 4, growth: float = 1.2) -> Iterator[int]:
 
 
 class Family(ABC):
-    name: ClassVar[str]
-    """Also names its file in `search_spaces/`."""
+    name: str
+    """Of a built-in family, it also names its file in `search_spaces/`."""
+    space: Mapping[str, Any] = {}
+    """Of a user's family: what such a file would hold."""
     takes_missing: ClassVar[bool] = False
     takes_categories: ClassVar[bool] = False
     follows_objective: ClassVar[bool] = True
@@ -131,6 +133,10 @@ class Family(ABC):
     @abstractmethod
     def cost(self, shape: Shape, parameters: Settings) -> float:
         """A guess at the seconds that the whole path takes on one core."""
+
+    def refusal(self, labels: Labels) -> str | None:
+        """Why it cannot learn this target, if it cannot."""
+        return None
 
     def economise(self, shape: Shape, parameters: Settings, seconds: float) -> Settings:
         """Parameters whose cost comes as close to `seconds` as is useful."""

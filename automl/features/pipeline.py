@@ -64,9 +64,11 @@ class Pipeline:
     steps: tuple[Step, ...]
 
     @classmethod
-    def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table]:
+    def fit(
+        cls, table: Table, recipe: Settings, supervision: Supervision, kinds: tuple[type[Step], ...] = STEPS
+    ) -> tuple[Self, Table]:
         steps = []
-        for kind in STEPS:
+        for kind in kinds:
             if fitted := kind.fit(table, recipe, supervision):
                 step, table = fitted
                 steps.append(step)

@@ -1,10 +1,14 @@
 """Everything that a finished search leaves: what `save` writes and `load` reads."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from automl.arrays import Floats
 from automl.predictor.evidence import Evidence
 from automl.predictor.predictor import Predictor
+from automl.predictor.spread import Spread
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -22,6 +26,27 @@ class LeaderboardRow:
     finished_at: float
     parameters: Settings
     error: str
+    number: int = -1
+    """The trial's. A stacker has none."""
+    recipe: Settings = field(default_factory=dict)
+    position: int = 0
+    """Where on its path it was stopped."""
+    sampled_rows: int | None = None
+
+    def shown(self) -> dict[str, Any]:
+        """As users see it."""
+        hidden = ("number", "recipe", "position", "sampled_rows")
+        stop = {"stopped_at": self.position} if self.number >= 0 else {}
+        return {k: v for k, v in vars(self).items() if k not in hidden} | {
+            "parameters": {**self.parameters, **stop}
+        }
+
+
+def best_first(rows: Iterable[LeaderboardRow], greater_is_better: bool) -> tuple[LeaderboardRow, ...]:
+    sign = -1 if greater_is_better else 1
+    return tuple(
+        sorted(rows, key=lambda row: (math.inf if math.isnan(row.score) else sign * row.score, row.number))
+    )
 
 
 @storable("result")
@@ -36,8 +61,23 @@ class Result:
     """A prediction per row of the user's frame; NaN where no fold validated the row."""
     leaderboard: tuple[LeaderboardRow, ...]
     evidence: Evidence
+    spread: Spread | None
+    """For regression."""
     arguments: Settings = field(default_factory=dict)
     """Those arguments of `AutoModel` that are plain values."""
+
+    def member_rows(self) -> list[LeaderboardRow]:
+        """In the ensemble's order."""
+        rows = {row.name: row for row in self.leaderboard}
+        return [rows[member.name] for member in self.predictor.ensemble.members]
+
+    def best_rows(self) -> tuple[LeaderboardRow, ...]:
+        """The members, heaviest first, then the best of each other family."""
+        members = sorted(self.member_rows(), key=lambda row: -row.weight)
+        scored = [row for row in self.leaderboard if row.number >= 0 and not math.isnan(row.score)]
+        best = {row.family: row for row in reversed(scored)}
+        families = {row.family for row in members}
+        return (*members, *(row for row in scored if best[row.family] is row and row.family not in families))
 
     def summary(self) -> str:
         low, high = self.interval

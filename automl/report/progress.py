@@ -1,5 +1,6 @@
-"""Progress on stderr: one live line in a terminal, and plain lines anywhere else."""
+"""Progress, through `logging` or on stderr: one live line in a terminal, and plain lines anywhere else."""
 
+import logging
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from rich.text import Text
 from automl.search.budget import Budget
 from automl.search.standings import Standings
 
+_LOG = logging.getLogger("automl")
 _LIVE_SECONDS = 0.25
 _PLAIN_SECONDS = 5.0
 _PLAIN_LINES = 100
@@ -25,15 +27,18 @@ class Progress:
         self._verbose = verbose
 
     def announce(self, *messages: str) -> None:
-        for message in messages if self._verbose else ():
-            print(message, file=sys.stderr, flush=True)
+        for message in messages:
+            if _logging():
+                _LOG.info(message)
+            elif self._verbose:
+                print(message, file=sys.stderr, flush=True)
 
     @contextmanager
     def watching(self, budget: Budget, metric: str) -> Iterator[Callable[[Standings], None]]:
         """Gives a function to call as often as is convenient."""
         console = Console(stderr=True)
         live = None
-        if self._verbose and console.is_interactive and not console.is_jupyter:
+        if self._verbose and console.is_interactive and not console.is_jupyter and not _logging():
             live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         pause = (
             _LIVE_SECONDS
@@ -57,6 +62,11 @@ class Progress:
 
         with live or ExitStack():
             yield show
+
+
+def _logging() -> bool:
+    """Whether the program has asked for our messages through `logging`, which then has them instead."""
+    return _LOG.isEnabledFor(logging.INFO) and _LOG.hasHandlers()
 
 
 def _has_score(standings: Standings) -> bool:

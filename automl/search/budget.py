@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from numbers import Integral, Real
 from typing import Self
@@ -30,6 +30,10 @@ class Budget:
         if not isinstance(max_trials, Integral) or int(max_trials) < 1:
             raise InputError(f"max_trials must be a whole number above 0, not {max_trials!r}.")
         return cls(_seconds(time_budget), int(max_trials), time.monotonic())
+
+    def after(self, seconds: float) -> Self:
+        """With these already spent by earlier calls."""
+        return replace(self, started=self.started - seconds)
 
     @property
     def timed(self) -> bool:

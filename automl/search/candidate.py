@@ -1,8 +1,10 @@
 """A candidate is data: a feature recipe, a family and its parameters."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
+from automl.predictor.result import LeaderboardRow
 from automl.settings import Settings
 
 
@@ -14,7 +16,11 @@ class Candidate:
     name: str = ""
     """Its name in the portfolio; empty for a tuned one."""
 
-    @property
-    def key(self) -> Hashable:
-        """Equal for candidates that train the same model."""
-        return self.family, frozenset(self.parameters.items()), frozenset(self.recipe.items())
+    @classmethod
+    def of(cls, row: LeaderboardRow, name: str) -> Self:
+        return cls(row.family, row.parameters, row.recipe, name)
+
+    @cached_property
+    def key(self) -> int:
+        """Equal, within one process, for candidates that train the same model."""
+        return hash((self.family, frozenset(self.parameters.items()), frozenset(self.recipe.items())))

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from automl.workers import Outcome, Workers
-from automl.workers.base import Job
+from automl.workers import Job, Needs, Outcome, Workers
+from automl.workers.base import MODEST
 
 # Work queued per worker, so that short jobs do not run dry while the driver thinks.
 _QUEUED_SECONDS = 0.3
@@ -29,6 +29,7 @@ class Order:
     on_outcome: Callable[[Outcome], None]
     wanted: Callable[[], bool] = lambda: True
     """Asked just before submitting."""
+    needs: Needs = MODEST
     submitted: float = 0.0
 
 
@@ -54,7 +55,7 @@ class Dispatcher:
             if order.wanted():
                 order.submitted = time.monotonic()
                 self._submitted[ticket := next(self._tickets)] = order
-                self._workers.submit(ticket, order.job)
+                self._workers.submit(ticket, order.job, order.needs)
         return False
 
     @property
@@ -77,16 +78,28 @@ class Dispatcher:
         if (ticket := self._due()) is not None:
             self._submitted.pop(ticket).on_outcome(self._arrived.pop(ticket))
 
+    def withdraw_unwanted(self) -> None:
+        for ticket, order in list(self._submitted.items()):
+            if not order.wanted() and self._workers.withdraw(ticket):
+                del self._submitted[ticket]
+
+    def drain(self, orders: list[Order]) -> None:
+        """See these through, however long they take."""
+        self.add(orders, Priority.ENSEMBLE)
+        while not self.idle:
+            self.feed()
+            self.handle_next(1.0)
+
     def _due(self) -> int | None:
         ticket = next(iter(self._submitted if self._in_order else self._arrived), None)
         return ticket if ticket in self._arrived else None
 
     def _has_room(self) -> bool:
-        size, orders = self._workers.size, list(self._submitted.values())
+        size, orders = self._workers.size, self._submitted.values()
         if self._in_order:
             return len(orders) < 3 * size
         # Behind long jobs a queue saves nothing, and would hold up whatever turns out to be urgent.
-        if len(orders) >= size and min(order.seconds for order in orders) > _LONG_SECONDS:
+        if len(orders) >= size and all(order.seconds > _LONG_SECONDS for order in orders):
             return False
-        queued = sum(order.seconds for order in orders[size:])
+        queued = sum(order.seconds for order in itertools.islice(orders, size, None))
         return len(orders) < _MOST_JOBS_PER_WORKER * size and queued < _QUEUED_SECONDS * size

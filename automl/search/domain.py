@@ -30,6 +30,13 @@ class Domain:
     def is_fixed(self) -> bool:
         return not self.tuned or (len(self.choices) == 1 if self.choices else self.low == self.high)
 
+    def at(self, share: float) -> Any:
+        """The value this far through the domain, from 0 up to but not including 1."""
+        if self.choices:
+            return self.choices[int(share * len(self.choices))]
+        low, high = self.low, self.high + isinstance(self.default, int)
+        return self.nearest(low * (high / low) ** share if self.log else low + share * (high - low))
+
     def nearest(self, value: Any) -> Any:
         if not self.choices:
             return type(self.default)(min(max(value, self.low), self.high))

@@ -3,29 +3,27 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
-from automl.features import Traits
-from automl.problem import Problem
-from automl.search.budget import Budget
+from automl.predictor.result import Result
+from automl.search.case import Case, Request
+from automl.search.conclusion import conclude, trial_row
 from automl.search.dispatch import Dispatcher, Order, Priority
-from automl.search.evaluation import FoldJob, FoldResult
+from automl.search.evaluation import FoldResult
 from automl.search.growth import GrowthProbe
+from automl.search.latency import LatencyLimit
+from automl.search.pacing import Pace
 from automl.search.planning import Plan, Planner
 from automl.search.racing import Race
+from automl.search.relevance import narrowed, warm_started
 from automl.search.scheduler import Scheduler
-from automl.search.space import Space
 from automl.search.stack_level import StackLevel
 from automl.search.standings import Standings
 from automl.search.trial import Status, Trial
-from automl.workers import Outcome, Workers
+from automl.workers import Needs, Outcome, Workers
 
 _POLL_SECONDS = 0.2
-# The share of all worker time that one candidate may take, under five folds.
-_CANDIDATE_SHARE = 0.2
 _FEWEST_SECONDS = 0.02
-_REFIT_COST = 1.3
 _PROBE_AT = 0.65
 _STACK_AT = 0.8
 # How long past the budget to wait for the first model, rather than return none.
@@ -33,120 +31,141 @@ _GRACE_SECONDS = 30.0
 
 
 class Search:
-    def __init__(
-        self, problem: Problem, traits: Traits, space: Space, budget: Budget, workers: Workers
-    ) -> None:
-        self._problem, self._budget, self._workers = problem, budget, workers
+    def __init__(self, case: Case, request: Request, workers: Workers) -> None:
+        problem, budget = case.problem, request.budget
+        self._case, self._problem, self._budget, self._workers = case, problem, budget, workers
         self._n_folds = len(problem.folds.splits)
-        self._planner = Planner(space, traits, max(len(fold.train) for fold in problem.folds.splits))
-        self._scheduler = Scheduler(space, self._planner, problem.seed)
+        space = warm_started(request.space, request.warm_start)
+        self.space = narrowed(space, case.traits, problem.scorer.objective)
+        self._planner = Planner(
+            self.space, case.traits, max(len(fold.train) for fold in problem.folds.splits)
+        )
+        self._scheduler = Scheduler(self.space, self._planner, budget, problem.seed)
         self._dispatcher = Dispatcher(workers, in_order=not budget.timed)
-        self._race = Race(problem)
+        self._pace, self._race = Pace(problem, budget), Race(problem)
         self._refitting: set[Trial] = set()
         self._too_few_seconds = _FEWEST_SECONDS
         """Per fold. The scheduler has nothing new that fits in this."""
-        self.standings = Standings(problem, budget.seconds)
-        self.stack = StackLevel(problem, self.standings)
-        self.growth = GrowthProbe(problem, self.standings)
+        self._grace = _GRACE_SECONDS
+        self.standings = Standings(problem, budget.seconds, LatencyLimit.of(case, request.max_latency_ms))
+        self._stack = StackLevel(problem, self.standings)
+        self._growth = GrowthProbe(problem, self.standings)
+        self.reserved_seconds = 0.0
+        """For what the listeners do at the end."""
+        self.on_result: list[Callable[[Trial], object]] = []
+        self.on_refit: list[Callable[[Trial], object]] = []
+        self.on_turn: list[Callable[[], object]] = []
+        self._callback = request.callback
 
-    def run(self, on_progress: Callable[[Standings], None]) -> None:
+    def take_up(self) -> None:
+        """Continue from the trials that the standings have restored."""
+        self._scheduler.take_up(self.standings.trials.values())
+        self.standings.time_contenders()
+        self._update_ensemble(patient=False)
+        for trial in self.standings.members():
+            self._race.enter(trial)
+            self._planner.observe_best(trial.candidate, trial.position)
+
+    def run(self) -> None:
         self._workers.share(self._problem)
-        while self._seconds_left() > (0 if self.standings.has_model else -_GRACE_SECONDS):
+        while self.seconds_left() > (0 if self.standings.has_model else -self._grace):
             self._update_ensemble(patient=self._budget.timed)
             while self._dispatcher.feed() and self._start_trial():
                 pass
             if self._dispatcher.idle:
                 self._update_ensemble(patient=False)
-            if not self.growth.started and self._reached(_PROBE_AT):
-                self._dispatcher.add(self.growth.start(self._spare_seconds()), Priority.ENSEMBLE)
-            if not self.stack.started and self._reached(_STACK_AT):
-                self._dispatcher.add(self.stack.start(self._spare_seconds()), Priority.ENSEMBLE)
+            if not self._growth.started and self._reached(_PROBE_AT):
+                self._dispatcher.add(self._growth.start(self._spare_seconds()), Priority.ENSEMBLE)
+            if not self._stack.started and self._reached(_STACK_AT):
+                self._dispatcher.add(self._stack.start(self._spare_seconds()), Priority.ENSEMBLE)
             if self._dispatcher.idle:
                 return
             self._dispatcher.feed()
-            on_progress(self.standings)
-            self._dispatcher.handle_next(min(_POLL_SECONDS, max(self._seconds_left(), 0.02)))
+            for listener in self.on_turn:
+                listener()
+            self._dispatcher.handle_next(min(_POLL_SECONDS, max(self.seconds_left(), 0.02)))
 
-    def _seconds_left(self) -> float:
+    def conclude(self) -> Result:
+        """The result as things stand. The search can go on afterwards."""
+        return conclude(self._case, self.standings, self._stack, self._growth.gain)
+
+    def seconds_left(self) -> float:
         """Until the search must stop for the ensemble to be finished in time."""
-        return self._budget.left() - self._workers.closing_seconds - self.standings.concluding_seconds()
+        closing = self._workers.closing_seconds + self.reserved_seconds
+        return self._budget.left() - closing - self.standings.concluding_seconds()
 
     def _spare_seconds(self) -> float:
-        return 0.7 * (self._seconds_left() - self.standings.concluding_seconds())
+        return 0.7 * (self.seconds_left() - self.standings.concluding_seconds())
 
     def _reached(self, share: float) -> bool:
         """Whether there is a model, and this share of the budget is spent or the trials have run out."""
         spent = self._budget.elapsed() > share * self._budget.seconds
         return (spent or self._dispatcher.idle) and self.standings.has_model
 
-    def _allowances(self) -> list[float]:
-        """Seconds per fold: a fair share, and failing that all that can still finish."""
-        if not self._budget.timed:
-            return [math.inf]
-        size, refit = self._workers.size, _REFIT_COST * self._problem.folds.refit
-        fits = self._n_folds + refit
-        share = _CANDIDATE_SHARE * math.sqrt(5 / min(fits, 5))
-        fair = min(share * size / fits, 0.3) * self._budget.seconds
-        waves = math.ceil(self._n_folds / size) + refit
-        possible = 0.9 * (self._seconds_left() - self._dispatcher.backlog()) / waves
-        return [fair, possible] if fair < possible else [possible]
-
     def _plan(self) -> Plan | None:
-        insist, allowances = not self.standings.has_prospect, self._allowances()
+        insist = not self.standings.has_prospect
+        allowances = self._pace.allowances(
+            self._workers.size, self.seconds_left() - self._dispatcher.backlog()
+        )
         if allowances[-1] <= self._too_few_seconds and not insist:
             return None
         for seconds in allowances:
-            if plan := self._scheduler.next(len(self.standings.trials), seconds, insist=insist):
+            if plan := self._scheduler.next(self.standings.next_number, seconds, insist=insist):
                 return plan
         self._too_few_seconds = 1.3 * allowances[-1]
         return None
 
     def _start_trial(self) -> bool:
-        trials = self.standings.trials
-        if len(trials) >= self._budget.trials or self.standings.hopeless or not (plan := self._plan()):
+        standings = self.standings
+        if len(standings.trials) >= self._budget.trials or standings.hopeless or not (plan := self._plan()):
             return False
-        trials.append(trial := Trial(len(trials), plan))
+        trial = standings.start(plan)
         self._dispatcher.add(
             [self._order(trial, fold) for fold in range(self._race.first_folds(trial))], Priority.NEW_TRIAL
         )
         return True
 
     def _order(self, trial: Trial, fold: int | None) -> Order:
-        plan = trial.plan
-        limit = seconds = plan.seconds
-        if trial.results and self._budget.timed:
-            seconds = trial.seconds / len(trial.results)
-        if fold is None:
-            trained = sum(min(len(split.train), plan.rows) for split in self._problem.folds.splits)
-            seconds = trial.seconds / trained * (plan.rows if plan.sampled else len(self._problem.table))
-        job = FoldJob(plan.candidate, trial.number, fold, trial.position, plan.rows if plan.sampled else None)
-        # A refit is never cut short: it would be worse than it was judged.
-        if self._budget.timed and fold is not None:
-            deadline = (
-                time.time() + max(self._seconds_left() - 0.1, 0) if self.standings.has_model else math.inf
-            )
-            job = replace(job, seconds=1.6 * limit + 0.5, deadline=deadline)
-        on_outcome = partial(self._on_refit, trial) if fold is None else partial(self._on_fold, trial, fold)
-        return Order(job, seconds, on_outcome, lambda: trial.status is not Status.FAILED)
+        left = self.seconds_left() if self.standings.has_model else math.inf
+        job, seconds, needs = self._pace.job(trial, fold, left, timed=self.standings.limit is not None)
+        on_outcome = (
+            partial(self._on_refit, trial)
+            if fold is None
+            else partial(self._on_fold, trial, fold, needs, time.monotonic())
+        )
+        return Order(
+            job, seconds, on_outcome, lambda: trial.status in (Status.RUNNING, Status.COMPLETE), needs
+        )
 
-    def _on_fold(self, trial: Trial, fold: int, outcome: Outcome) -> None:
-        if trial.status is not Status.RUNNING:
+    def _on_fold(self, trial: Trial, fold: int, needs: Needs, ordered: float, outcome: Outcome) -> None:
+        if trial.status is not Status.RUNNING or not math.isnan(trial.finished_at):
             return
         if outcome.error:
             self.standings.fail(trial, outcome.error)
-            self._finish(trial, math.inf)
+            if self._budget.timed and time.monotonic() - ordered > needs.seconds:
+                self._after_hang(trial, needs.seconds)
+            self._finish(trial)
             return
         result: FoldResult = outcome.value
-        trial.results[fold] = result
-        trial.seconds += result.feature_seconds + result.training_seconds
+        trial.take_fold(fold, result)
         if self._budget.timed:
             self._planner.observe(trial.plan, result)
-        if len(trial.results) == self._n_folds:
-            self.standings.complete(trial)
+        if self.standings.limit and not self.standings.limit.admits(trial, result.milliseconds):
+            trial.status, trial.loss = Status.PRUNED, math.inf
+            self._finish(trial)
+        elif len(trial.results) == self._n_folds:
+            self.standings.judge(trial)
             self._planner.observe_best(trial.candidate, trial.position)
-            self._finish(trial, trial.loss)
+            self._finish(trial)
         elif self._race.ends_heat(trial, fold):
             self._after_heat(trial)
+
+    def _after_hang(self, trial: Trial, seconds: float) -> None:
+        """Its other folds would hang as well, and waiting past the budget is unlikely to help."""
+        self._dispatcher.withdraw_unwanted()
+        trial.seconds, self._grace = trial.seconds + seconds, 0.0
+        if not self.standings.family_best(trial.candidate.family):
+            self._scheduler.distrust(trial.candidate.family, seconds)
 
     def _after_heat(self, trial: Trial) -> None:
         rest = range(self._race.first_folds(trial), self._n_folds)
@@ -154,33 +173,38 @@ class Search:
         share = fold_seconds * len(rest) / (self._budget.seconds * size)  # zero without a clock
         finish = self._dispatcher.backlog() + 0.8 * fold_seconds * math.ceil(len(rest) / size)
         rival = self.standings.family_best(trial.candidate.family)
-        if rest and finish > self._seconds_left() and self.standings.has_model:
-            self._finish(trial, math.inf)  # others have taken the time that it was counting on
+        if rest and finish > self.seconds_left() and self.standings.has_model:
+            self._finish(trial)  # others have taken the time that it was counting on
         elif self._race.passes(trial, rival, share):
             self._dispatcher.add([self._order(trial, fold) for fold in rest], Priority.STARTED_TRIAL)
         else:
-            loss = self._race.likely_loss(trial, rival or next(iter(self.standings.members()), None))
+            trial.loss = self._race.likely_loss(trial, rival or next(iter(self.standings.members()), None))
             trial.status, trial.predictions = Status.PRUNED, []
-            self._finish(trial, loss)
+            self._finish(trial)
 
-    def _finish(self, trial: Trial, loss: float) -> None:
+    def _finish(self, trial: Trial) -> None:
         seconds = trial.seconds if self._budget.timed else trial.plan.seconds * len(trial.results)
-        self._scheduler.finish(trial, loss, max(seconds, trial.plan.seconds if trial.error else 0))
+        self._scheduler.finish(trial, max(seconds, trial.plan.seconds if trial.error else 0))
         trial.results.clear()
         trial.finished_at = self._budget.elapsed()
+        for listener in self.on_result:
+            listener(trial)
+        if trial.status is Status.COMPLETE:
+            self.standings.admit(trial)  # only now, since it may free the trial's models
+        if self._callback:
+            self._callback(trial_row(trial, self._case).shown())
 
     def _on_refit(self, trial: Trial, outcome: Outcome) -> None:
         if outcome.error:
             self.standings.fail(trial, outcome.error)
         else:
-            result: FoldResult = outcome.value
-            trial.seconds += result.feature_seconds + result.training_seconds
-            trial.fits = (outcome.value.fitted.at(trial.position),)
+            trial.take_refit(outcome.value)
+        for listener in self.on_refit:
+            listener(trial)
 
     def _update_ensemble(self, *, patient: bool) -> None:
-        if not self.standings.refresh(patient=patient):
+        if not self.standings.refresh(self._budget.elapsed(), patient=patient):
             return
-        self.standings.history.append((self._budget.elapsed(), self.standings.score))
         self._scheduler.members = self.standings.members()
         due = [trial for trial in self.standings.awaiting_refit() if trial not in self._refitting]
         self._refitting.update(due)

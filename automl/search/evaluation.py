@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl.arrays import Floats, Ints, Prediction
+from automl.container import check_storable
 from automl.families import FAMILIES, Path, TrainingSet
 from automl.families.watches import Curve, RefitWatch, TimedWatch, ValidationWatch
 from automl.features import Pipeline, Supervision, as_matrix
 from automl.features.sampling import varies
 from automl.labels import Labels
-from automl.predictor.members import Fitted
+from automl.predictor.latency import row_milliseconds
+from automl.predictor.members import Ensemble, Fitted, Member
 from automl.predictor.output import Output, training_target
 from automl.problem import CACHE_BYTES, Problem
 from automl.search.candidate import Candidate
@@ -38,6 +40,8 @@ class FoldResult:
     """Where the candidate will be refitted on all rows, only the last fold has one, for explanations."""
     feature_seconds: float
     training_seconds: float
+    milliseconds: float | None = None
+    """For one row at the end of the path, if the job was asked to measure it."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,14 @@ class FoldJob:
     seconds: float = math.inf
     deadline: float = math.inf
     """As `time.time()`. Training ends at this or after `seconds`, whichever comes first."""
+    measures_latency: bool = False
 
     def __call__(self, problem: Problem) -> FoldResult:
         started = time.time()
         deadline = min(self.deadline, started + self.seconds)
         fold_seed = _seed(problem.seed, len(problem.folds.splits) if self.fold is None else self.fold)
         train, valid = self._rows(problem, fold_seed)
-        recipe, family = self.candidate.recipe, FAMILIES[self.candidate.family]
+        recipe, family = self.candidate.recipe, problem.toolkit.families[self.candidate.family]
         truth = problem.labels.take(train)
         labels, output = training_target(
             truth, recipe["target_transform"], recipe["class_weight"] == "balanced"
@@ -92,11 +97,15 @@ class FoldJob:
         prepared = time.time()
         data = TrainingSet(features.train, labels, _seed(fold_seed, self.number), features.n_categories)
         fitted = FittedPath(features.pipeline, family.fit(data, self.candidate.parameters, watch), output)
+        trained, last = time.time(), watch.curve.positions[-1]
+        if problem.toolkit.own:  # better to fail a trial than the save after a night's search
+            check_storable(fitted.at(last))
         return FoldResult(
             watch.curve,
             fitted if self.fold in (None, len(problem.folds.splits) - 1) or not problem.folds.refit else None,
             prepared - started,
-            time.time() - prepared,
+            trained - prepared,
+            row_milliseconds(alone(fitted.at(last)), problem.table) if self.measures_latency else None,
         )
 
     def _rows(self, problem: Problem, seed: int) -> tuple[Ints, Ints]:
@@ -120,12 +129,18 @@ class FoldJob:
             return problem.cache[key]
         supervision = Supervision(labels, seed, lambda: problem.folds.inner(train, _ENCODING_SPLITS, seed))
         rows = slice(None) if len(train) == len(problem.table) else train  # a slice copies nothing
-        pipeline, table = Pipeline.fit(problem.table.take(rows), self.candidate.recipe, supervision)
+        pipeline, table = Pipeline.fit(
+            problem.table.take(rows), self.candidate.recipe, supervision, problem.toolkit.steps
+        )
         watched = pipeline.matrix(problem.table.take(valid))
         features = _Features(pipeline, as_matrix(table), watched, len(table.code_counts))
         if features.nbytes <= CACHE_BYTES // 2:
             problem.cache[key] = features
         return features
+
+
+def alone(fit: Fitted) -> Ensemble:
+    return Ensemble((Member("", (fit,), None),), (1.0,), None, None)
 
 
 def _seed(*parts: int) -> int:

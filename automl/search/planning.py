@@ -1,12 +1,12 @@
 """Guesses what a candidate will cost, and fits it to the time and memory that it may have."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from statistics import median
 
-from automl.families import FAMILIES, Shape
-from automl.features import STEPS, Traits
+from automl.families import Shape
+from automl.features import Traits
 from automl.search.candidate import Candidate
 from automl.search.evaluation import FoldResult
 from automl.search.space import Space
@@ -16,6 +16,7 @@ _WORKER_BYTES = 900 * 2**20
 _FEATURE_COPIES = 4
 _USEFUL_ROWS = 20_000
 _FEWEST_ROWS = 200
+_RECENT_DESCENTS = 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Plan:
     sampled: bool
     seconds: float
     """Per fold. An upper bound, since a fit may converge early."""
+    memory: int = 0
+    """A guess at one job's bytes."""
 
 
 def automatic_folds(traits: Traits, worker_seconds: float) -> tuple[int, int]:
@@ -59,8 +62,9 @@ class _Speed:
 class Planner:
     def __init__(self, space: Space, traits: Traits, training_rows: int) -> None:
         self._space, self._traits, self._rows = space, traits, training_rows
+        self._families = space.toolkit.families
         self._speeds: defaultdict[str, _Speed] = defaultdict(_Speed)
-        self._descents: list[float] = []
+        self._descents: deque[float] = deque(maxlen=_RECENT_DESCENTS)
 
     def plan(self, candidate: Candidate, seconds: float, *, insist: bool = False) -> Plan | None:
         """Within `seconds` a fold: by cheaper parameters, then by a sample of rows. None if neither does."""
@@ -72,41 +76,43 @@ class Planner:
         return plan
 
     def observe(self, plan: Plan, result: FoldResult) -> None:
-        family, parameters = FAMILIES[plan.candidate.family], plan.candidate.parameters
+        family, parameters = self._families[plan.candidate.family], plan.candidate.parameters
         declared = family.cost(self._shape(plan.candidate, plan.rows), parameters)
         declared *= family.progress(parameters, result.curve.positions[-1])
         self._speeds[family.name].observe(result.training_seconds, declared + _JOB_OVERHEAD)
 
     def observe_best(self, candidate: Candidate, position: int) -> None:
-        if descent := FAMILIES[candidate.family].descent(candidate.parameters, position):
+        if descent := self._families[candidate.family].descent(candidate.parameters, position):
             self._descents.append(descent)
 
     def _plan_on(self, candidate: Candidate, rows: int, seconds: float) -> Plan:
-        family, shape = FAMILIES[candidate.family], self._shape(candidate, rows)
+        family, shape = self._families[candidate.family], self._shape(candidate, rows)
         ratio = self._speeds[family.name].ratio
         traits = replace(self._traits, rows=rows)
         preparing = _JOB_OVERHEAD + 3e-9 * rows * shape.columns
-        preparing += sum(step.cost(traits, candidate.recipe) for step in STEPS)
+        preparing += sum(step.cost(traits, candidate.recipe) for step in self._space.toolkit.steps)
         if seconds < math.inf:
             parameters = family.economise(shape, candidate.parameters, max(seconds - preparing, 0) / ratio)
             candidate = self._space.families[family.name].candidate(
                 parameters, candidate.recipe, candidate.name
             )
-        return Plan(
-            candidate, rows, rows < self._rows, preparing + ratio * family.cost(shape, candidate.parameters)
-        )
+        seconds = preparing + ratio * family.cost(shape, candidate.parameters)
+        return Plan(candidate, rows, rows < self._rows, seconds, int(rows * self._row_bytes(candidate)))
 
     def _shape(self, candidate: Candidate, rows: int) -> Shape:
         columns = self._traits.columns + sum(
-            step.added_columns(self._traits, candidate.recipe) for step in STEPS
+            step.added_columns(self._traits, candidate.recipe) for step in self._space.toolkit.steps
         )
         shape = Shape(rows, columns, self._traits.outputs)
         return replace(shape, descent=median(self._descents)) if self._descents else shape
 
     def _rows_in_memory(self, candidate: Candidate) -> int:
         """A worker may hold a few times the table, which is enough for any light family on plain columns."""
+        available = max(_WORKER_BYTES, 2.3 * 4 * self._traits.rows * self._traits.columns)
+        return int(available / self._row_bytes(candidate))
+
+    def _row_bytes(self, candidate: Candidate) -> float:
         traits, columns = self._traits, self._shape(candidate, self._rows).columns
-        available = max(_WORKER_BYTES, 2.3 * 4 * traits.rows * traits.columns)
         plain = columns == traits.columns and candidate.recipe["scale"] == "none"
-        copies = FAMILIES[candidate.family].copies + (0 if plain else _FEATURE_COPIES)
-        return int(available / (4 * copies * (columns + 10 * traits.outputs)))
+        copies = self._families[candidate.family].copies + (0 if plain else _FEATURE_COPIES)
+        return 4 * copies * (columns + 10 * traits.outputs)

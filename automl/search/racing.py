@@ -6,7 +6,6 @@ import numpy as np
 
 from automl.arrays import Floats
 from automl.ensemble.selection import forward_selection, mixing_gain
-from automl.families import FAMILIES
 from automl.problem import Problem
 from automl.search.trial import Trial
 
@@ -57,12 +56,15 @@ class Race:
             gain = mixing_gain(self._guide, self._blend, newcomer)
             if gain <= _LEAST_GAIN + _GAIN_PER_BUDGET * budget_share:
                 return False
-        # The bar rises at once, without waiting for its other folds.
-        contenders = [*self._members, newcomer]
+        self.enter(trial)  # The bar rises at once, without waiting for its other folds.
+        return True
+
+    def enter(self, trial: Trial) -> None:
+        """Add it to the blend that newcomers must improve."""
+        contenders = [*self._members, self._projection(trial)]
         weights = forward_selection(self._guide, contenders, _EVALUATIONS)
         self._blend = np.average(contenders, axis=0, weights=weights)
         self._members = [member for member, weight in zip(contenders, weights, strict=True) if weight]
-        return True
 
     def likely_loss(self, trial: Trial, reference: Trial | None) -> float:
         """What it would have scored on all folds, going by a complete trial's record on the same heat."""
@@ -72,7 +74,7 @@ class Race:
         """The first trial must give a model soon, and the baseline is always wanted."""
         candidate = trial.candidate
         in_portfolio = bool(candidate.name) and not self._by_blend
-        return trial.number == 0 or in_portfolio or not FAMILIES[candidate.family].learns
+        return trial.number == 0 or in_portfolio or not self._problem.toolkit.learns(candidate.family)
 
     def _projection(self, trial: Trial) -> Floats:
         return self._guide.project(np.concatenate(trial.predictions[: self._heat]))

@@ -3,44 +3,25 @@
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
-from automl.data import Dataset, Roles, Task
-from automl.errors import AutoMLWarning
-from automl.features import Traits
-from automl.labels import Labels
+from automl.errors import AutoMLWarning, RunFolderError
 from automl.predictor.result import Result
-from automl.problem import Problem
 from automl.search.budget import Budget
-from automl.search.conclusion import conclude
+from automl.search.case import Case, Draft, Request
 from automl.search.driver import Search
+from automl.search.interruption import deferred_signals
+from automl.search.materials import InFolder, InMemory, Materials
 from automl.search.planning import automatic_folds
-from automl.search.relevance import narrowed
-from automl.search.space import Space
+from automl.search.recorder import Recorder
+from automl.search.resumption import finished_result, refuse_another_search, resume
 from automl.search.standings import Standings
-from automl.validation import MetricRequest, Scorer, make_folds
-from automl.workers import start_workers
-
-_PRELOADED = ("lightgbm", "automl.search.evaluation")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for."""
-
-    metric: MetricRequest
-    roles: Roles
-    space: Space
-    budget: Budget
-    cv: Any = "auto"
-    gap: object = None
-    seed: int = 0
-    cluster: str | None = None
-    n_jobs: int | None = None
+from automl.store.folder import claimed
+from automl.store.status import last_status
 
 
 class Observer(Protocol):
@@ -51,54 +32,59 @@ class Observer(Protocol):
     ) -> AbstractContextManager[Callable[[Standings], None]]: ...
 
 
-def run(request: Request, dataset: Dataset, progress: Observer) -> Result:
-    scorer = bind_metric(request, dataset)
-    progress.announce(*scorer.notes)
-    # The workers have every core, so the driver keeps to one thread.
-    with threadpool_limits(1):
-        with start_workers(request.cluster, request.n_jobs, _PRELOADED) as workers:
-            problem, traits = pose(request, dataset, scorer, workers.size)
-            progress.announce(
-                f"Searching for the best {scorer.name}: {problem.folds.name}, {workers.size} workers."
-            )
-            search = Search(
-                problem, traits, narrowed(request.space, traits, scorer.objective), request.budget, workers
-            )
-            try:
-                with progress.watching(request.budget, scorer.name) as show:
-                    search.run(show)
-            except (KeyboardInterrupt, Exception) as error:
-                if not search.standings.has_model:
-                    raise
-                cause = traceback.format_exc() if isinstance(error, Exception) else "It was interrupted."
-                message = f"The search ended early; keeping the best ensemble so far. {cause}"
-                warnings.warn(message, AutoMLWarning, stacklevel=3)
-        return conclude(dataset, problem, traits, search.standings, search.stack, search.growth.gain)
+def run(request: Request, draft: Draft, progress: Observer) -> tuple[Result, Materials]:
+    progress.announce(*draft.scorer.notes)
+    with ExitStack() as resources:
+        resources.enter_context(threadpool_limits(1))  # the workers have every core
+        folder = resources.enter_context(claimed(request.run_dir)) if request.run_dir else None
+        case = None
+        if folder and folder.header:
+            # The budget may have changed, but the folds must not.
+            case = draft.posed(request, automatic := tuple(folder.header["automatic_folds"]))
+            refuse_another_search(folder, case)
+            status = last_status(folder.path)
+            if result := finished_result(folder, status, request):
+                progress.announce(f"The run in {folder.path} is finished. A larger budget extends it.")
+                return result, InFolder.open(folder.path, request.space.toolkit.trusted)
+            progress.announce(f"Resuming {folder.path} after {status.elapsed:.0f} s.")
+            request = replace(request, budget=request.budget.after(status.elapsed))
+        elif folder:
+            progress.announce(f"Run folder: {folder.path}")
+
+        workers = resources.enter_context(request.workers())
+        if not case:
+            automatic = automatic_folds(draft.traits, request.budget.seconds * workers.size)
+            case = draft.posed(request, automatic)
+        progress.announce(
+            f"Searching for the best {draft.scorer.name}: {case.problem.folds.name}, {workers.size} workers."
+        )
+        search = Search(case, request, workers)
+        recorder = Recorder(folder, case, request, search) if folder else None
+        if recorder:
+            resume(recorder.folder, case, search)
+            recorder.begin(automatic)
+        with deferred_signals() as signals:
+            cause = _search(search, case, request.budget, progress, signals.check)
+            workers.close()
+            result = search.conclude()
+            if recorder:
+                recorder.end(result, finished=not cause)
+        if cause:
+            message = f"The search ended early; keeping the best ensemble so far. {cause}"
+            warnings.warn(message, AutoMLWarning, stacklevel=3)
+        if folder:
+            return result, InFolder.open(folder.path, request.space.toolkit.trusted)
+        return result, InMemory.of(case, search.standings)
 
 
-def bind_metric(request: Request, dataset: Dataset) -> Scorer:
-    return request.metric.bind(
-        dataset.target, dataset.y, dataset.weight, request.roles.positive_label is not None
-    )
-
-
-def pose(request: Request, dataset: Dataset, scorer: Scorer, n_workers: int) -> tuple[Problem, Traits]:
-    target = dataset.target
-    y = scorer.objective.to_model_scale(dataset.y) if target.task is Task.REGRESSION else dataset.y
-    labels = Labels(y, dataset.weight, target.task, target.n_outputs, scorer.objective)
-    traits = Traits.of(dataset.table, labels)
-    folds = make_folds(
-        request.cv,
-        dataset.y,
-        target.task,
-        dataset.groups,
-        dataset.times,
-        dataset.time_is_date,
-        request.gap,
-        request.seed,
-        *automatic_folds(traits, request.budget.seconds * n_workers),
-        features=dataset.table.numbers,
-        kept_rows=dataset.kept_rows,
-        frame_rows=dataset.frame_rows,
-    )
-    return Problem(dataset.table, labels, folds, scorer, request.seed), traits
+def _search(search: Search, case: Case, budget: Budget, progress: Observer, check: Callable[[], None]) -> str:
+    """Why it ended early, if it did."""
+    try:
+        with progress.watching(budget, case.problem.scorer.name) as show:
+            search.on_turn += [check, lambda: show(search.standings)]
+            search.run()
+    except (KeyboardInterrupt, SystemExit, Exception) as error:
+        if isinstance(error, RunFolderError) or not search.standings.has_model:
+            raise
+        return traceback.format_exc() if isinstance(error, Exception) else "It was interrupted."
+    return ""

@@ -1,52 +1,94 @@
 """Chooses the next candidate: the portfolio first, then Optuna in the families that earn their time."""
 
-from collections.abc import Hashable, Mapping
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from automl.families import FAMILIES
+from automl.search.budget import Budget
 from automl.search.candidate import Candidate
 from automl.search.planning import Plan, Planner
 from automl.search.space import Space
-from automl.search.trial import Trial
+from automl.search.trial import Status, Trial
 
 if TYPE_CHECKING:
     from automl.search.tuning import Tuner
 
 _EXPLORATION = 0.01
 _HEAD_START_SECONDS = 0.5
+# Of the driver's time. Past it, as with hundreds of workers, proposals are drawn without the sampler.
+_SAMPLER_SHARE = 0.15
+_AGAIN = "#"
 
 
 class Scheduler:
-    def __init__(self, space: Space, planner: Planner, seed: int) -> None:
-        self._space, self._planner, self._seed = space, planner, seed
+    def __init__(self, space: Space, planner: Planner, budget: Budget, seed: int) -> None:
+        self._space, self._planner, self._budget, self._seed = space, planner, budget, seed
         self._portfolio = [entry.candidate for entry in space.portfolio]
         self._tuners: dict[str, Tuner] = {}
-        self._seen: set[Hashable] = set()
-        self._spent: dict[str, float] = {name: 0.0 for name in space.families if FAMILIES[name].learns}
+        self._seen: set[int] = set()
+        self._spent = {name: 0.0 for name in space.families if space.toolkit.learns(name)}
         self._finished: list[tuple[int, Candidate, float]] = []
         self._rng = np.random.default_rng(seed)
+        self._created, self._sampling_seconds = time.monotonic(), 0.0
         self.members: Mapping[Trial, float] = {}
         """The current ensemble's weights."""
+
+    def take_up(self, trials: Collection[Trial]) -> None:
+        """Continue after these. A portfolio entry that was cut down runs again if the budget has doubled."""
+        # The same seed would replay the same draws.
+        self._seed = int(np.random.SeedSequence([self._seed, len(trials)]).generate_state(1)[0])
+        self._rng = np.random.default_rng(self._seed)
+        latest = {trial.candidate.name.partition(_AGAIN)[0]: trial for trial in trials}
+        runs = Counter(trial.candidate.name.partition(_AGAIN)[0] for trial in trials)
+        due = []
+        for candidate in self._portfolio:
+            if not (last := latest.get(candidate.name)):
+                due.append(candidate)
+            elif _cut_down(last, candidate) and self._budget.seconds >= 2 * last.budget:
+                due.append(replace(candidate, name=f"{candidate.name}{_AGAIN}{runs[candidate.name] + 1}"))
+        self._portfolio = due
+        self._seen = {trial.candidate.key for trial in trials} - {candidate.key for candidate in due}
+        for trial in trials:
+            if trial.candidate.family in self._spent:
+                self.finish(trial, trial.seconds + trial.plan.seconds)
 
     def next(self, number: int, seconds: float, *, insist: bool) -> Plan | None:
         """A new candidate that fits in `seconds` a fold, or None if there is none."""
         for candidate in self._portfolio:
             if plan := self._admit(candidate, seconds, insist):
+                self._portfolio.remove(candidate)
                 return plan
+        started = time.monotonic()
+        guided = (
+            self._sampling_seconds <= _SAMPLER_SHARE * (started - self._created) or not self._budget.timed
+        )
+        plan = self._tuned(number, seconds, insist, guided)
+        self._sampling_seconds += guided * (time.monotonic() - started)
+        return plan
+
+    def finish(self, trial: Trial, seconds: float) -> None:
+        """Replace the trial's planned seconds by those it took, and let its study know."""
+        if not trial.candidate.name:
+            self._spent[trial.candidate.family] += seconds - trial.plan.seconds
+        self._finished.append((trial.number, trial.candidate, trial.loss))
+
+    def distrust(self, family: str, seconds: float) -> None:
+        """After a hang in a family that has never finished: it waits until others have had their time."""
+        self._portfolio = [candidate for candidate in self._portfolio if candidate.family != family]
+        if family in self._spent:
+            self._spent[family] += seconds
+
+    def _tuned(self, number: int, seconds: float, insist: bool, guided: bool) -> Plan | None:
         for family in sorted(self._spent, key=self._overspend):
-            for candidate in self._tuner(family).proposals(number, self._parent(family)):
+            for candidate in self._tuner(family).proposals(number, self._parent(family), guided=guided):
                 if plan := self._admit(candidate, seconds, insist):
                     self._spent[family] += plan.seconds
                     return plan
         return None
-
-    def finish(self, trial: Trial, loss: float, seconds: float) -> None:
-        """Replace the trial's planned seconds by those it took, and let its study know."""
-        if not trial.candidate.name:
-            self._spent[trial.candidate.family] += seconds - trial.plan.seconds
-        self._finished.append((trial.number, trial.candidate, loss))
 
     def _overspend(self, family: str) -> float:
         """Time goes to each family in proportion to its weight in the ensemble."""
@@ -76,3 +118,7 @@ class Scheduler:
             self._tuners[candidate.family].tell(number, candidate, loss)
         self._finished.clear()
         return self._tuners[family]
+
+
+def _cut_down(trial: Trial, intended: Candidate) -> bool:
+    return trial.plan.sampled or trial.candidate.key != intended.key or trial.status is Status.RUNNING

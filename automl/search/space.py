@@ -2,17 +2,18 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from automl.errors import InputError, unknown
-from automl.families import FAMILIES
+from automl.families import FAMILIES, Family
 from automl.search.candidate import Candidate
 from automl.search.domain import Domain, Setting
 from automl.settings import Settings
+from automl.toolkit import Toolkit
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package once installed, beside it in a checkout.
@@ -31,9 +32,16 @@ def feature_options() -> Mapping[str, Setting]:
     return {key: Setting.built_in(spec) for key, spec in built_in("features").items()}
 
 
-@cache
-def _parameters(family: str) -> Mapping[str, Setting]:
-    return {key: Setting.built_in(spec) for key, spec in built_in(family).items() if key != "features"}
+def _specs(family: Family) -> Mapping[str, Any]:
+    return built_in(family.name) if family.name in FAMILIES else family.space
+
+
+def _parameters(family: Family) -> Mapping[str, Setting]:
+    return {key: Setting.built_in(spec) for key, spec in _specs(family).items() if key != "features"}
+
+
+def _options(toolkit: Toolkit) -> Mapping[str, Setting]:
+    return {**feature_options(), **dict.fromkeys(toolkit.switches, Setting.built_in([False, True]))}
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,12 @@ class FamilySpace:
     name: str
     parameters: Mapping[str, Domain]
     features: Mapping[str, Domain]
+
+    @cached_property
+    def searched(self) -> Mapping[str, Domain]:
+        return {
+            key: domain for key, domain in {**self.parameters, **self.features}.items() if not domain.is_fixed
+        }
 
     def candidate(self, parameters: Settings, recipe: Settings, name: str = "") -> Candidate:
         """The nearest candidate within the space, with defaults for what is not given."""
@@ -69,21 +83,43 @@ class Space:
     portfolio: tuple[PortfolioEntry, ...]
     orders: tuple[Order, ...] = ()
     """The first that suits a table says which entries run, and when. With none, all run as listed."""
+    first: tuple[PortfolioEntry, ...] = ()
+    """These go before the portfolio, whatever its order."""
+    own: tuple[PortfolioEntry, ...] = ()
+    """One for each plug-in. They go after the first entry, which secures a model."""
+    toolkit: Toolkit = field(default_factory=Toolkit)
 
 
-def load_space(families: object = None, overrides: object = None) -> Space:
+def load_space(families: object = None, overrides: object = None, toolkit: Toolkit | None = None) -> Space:
     """Check the `families` and `space` arguments, and combine them with the built-in files."""
-    user = _table("space", _read(overrides), [*FAMILIES, "features", "portfolio"])
-    shared = _domains("features", feature_options(), user.get("features", {}))
-    spaces = {name: _family_space(name, shared, user.get(name, {})) for name in FAMILIES}
-    chosen = {name: spaces[name] for name in _family_names(families)}
+    toolkit = toolkit or Toolkit()
+    user = _table("space", _read(overrides), [*toolkit.families, "features", "portfolio"])
+    options = _options(toolkit)
+    shared = {switch: options[switch].searched for switch in toolkit.switches}
+    shared |= _domains("features", options, user.get("features", {}))
+    spaces = {
+        name: _family_space(family, options, shared, user.get(name, {}))
+        for name, family in toolkit.families.items()
+    }
+    wanted = {*_family_names(families, spaces), *(family.name for family in toolkit.own_families)}
+    chosen = {name: space for name, space in spaces.items() if name in wanted}
     specs = user.get("portfolio", built_in("portfolio")["portfolio"])
     if not isinstance(specs, list | tuple):
         raise InputError(f"Search space: portfolio must be a list of tables, not {specs!r}.")
-    entries = [_entry(f"portfolio[{index}]", spec, spaces) for index, spec in enumerate(specs)]
+    entries = [_entry(f"portfolio[{index}]", spec, spaces, toolkit) for index, spec in enumerate(specs)]
     learned = () if "portfolio" in user else built_in("orders")["order"]
     orders = tuple(Order(_conditions("order", order), order["names"]) for order in learned)
-    return Space(chosen, tuple(entry for entry in entries if entry.candidate.family in chosen), orders)
+    portfolio = tuple(entry for entry in entries if entry.candidate.family in chosen)
+    own = [chosen[family.name].candidate({}, {}, family.name) for family in toolkit.own_families]
+    plain = next(iter([*(entry.candidate for entry in portfolio), *own]), None)
+    if plain:
+        own += [
+            replace(plain, recipe={**plain.recipe, s: True}, name=f"{s}_{plain.family}")
+            for s in toolkit.switches
+        ]
+    return Space(
+        chosen, portfolio, orders, own=tuple(PortfolioEntry(c, {}, ()) for c in own), toolkit=toolkit
+    )
 
 
 def _within(domains: Mapping[str, Domain], values: Settings) -> Settings:
@@ -99,16 +135,19 @@ def _read(overrides: object) -> object:
         raise InputError(f"Cannot read the search space {overrides} as UTF-8 TOML: {error}") from error
 
 
-def _family_names(families: object) -> list[str]:
-    names = FAMILIES if families is None else [families] if isinstance(families, str) else families
+def _family_names(families: object, known: Iterable[str]) -> list[str]:
+    names = known if families is None else [families] if isinstance(families, str) else families
     if not isinstance(names, Iterable) or not (names := list(names)):
-        raise InputError(f"families must list at least one of {', '.join(FAMILIES)}, not {families!r}.")
-    wanted = set()
+        raise InputError(f"families must list at least one of {', '.join(known)}, not {families!r}.")
+    by_plain_name = {_plain(name): name for name in known}
     for name in names:
-        if (plain := str(name).lower().replace(" ", "_").replace("-", "_")) not in FAMILIES:
-            raise unknown("family", name, FAMILIES)
-        wanted.add(plain)
-    return [name for name in FAMILIES if name in wanted]
+        if _plain(name) not in by_plain_name:
+            raise unknown("family", name, known)
+    return [by_plain_name[_plain(name)] for name in names]
+
+
+def _plain(name: object) -> str:
+    return str(name).lower().replace(" ", "_").replace("-", "_")
 
 
 def _table(key: str, spec: object, known: Iterable[str]) -> Mapping[str, Any]:
@@ -126,18 +165,20 @@ def _domains(key: str, settings: Mapping[str, Setting], spec: object) -> dict[st
     }
 
 
-def _family_space(name: str, shared: Mapping[str, Domain], overrides: object) -> FamilySpace:
-    settings, options = _parameters(name), feature_options()
+def _family_space(
+    family: Family, options: Mapping[str, Setting], shared: Mapping[str, Domain], overrides: object
+) -> FamilySpace:
+    name, settings = family.name, _parameters(family)
     user = dict(_table(name, overrides, [*settings, "features"]))
     features = {
         **{key: replace(option.searched, tuned=False) for key, option in options.items()},
-        **_domains(f"{name}.features", options, built_in(name).get("features", {})),
+        **_domains(f"{name}.features", options, _specs(family).get("features", {})),
         **shared,
         **_domains(f"{name}.features", options, user.pop("features", {})),
     }
-    if not FAMILIES[name].takes_missing:
+    if not family.takes_missing:
         features["impute"] = _replacing(features["impute"], "none", "median")
-    if not FAMILIES[name].takes_categories:
+    if not family.takes_categories:
         features["categories"] = _replacing(features["categories"], "native", "one_hot")
     parameters = {key: setting.searched for key, setting in settings.items()}
     return FamilySpace(name, {**parameters, **_domains(name, settings, user)}, features)
@@ -153,7 +194,7 @@ def _conditions(key: str, spec: Mapping[str, Any]) -> dict[str, int]:
     return {name: count.value(f"{key}.{name}", spec[name]) for name in _CONDITIONS if name in spec}
 
 
-def _entry(key: str, spec: object, spaces: Mapping[str, FamilySpace]) -> PortfolioEntry:
+def _entry(key: str, spec: object, spaces: Mapping[str, FamilySpace], toolkit: Toolkit) -> PortfolioEntry:
     entry = _table(key, spec, _ENTRY_KEYS)
     if not isinstance(family := entry.get("family"), str) or family not in spaces:
         raise unknown(f"family in {key}:", family, spaces)
@@ -163,8 +204,8 @@ def _entry(key: str, spec: object, spaces: Mapping[str, FamilySpace]) -> Portfol
         return {name: settings[name].value(f"{key}.{section}.{name}", value) for name, value in given.items()}
 
     candidate = spaces[family].candidate(
-        values("parameters", _parameters(family)),
-        values("features", feature_options()),
+        values("parameters", _parameters(toolkit.families[family])),
+        values("features", _options(toolkit)),
         str(entry.get("name", family)),
     )
     needs = Setting(Domain("", tuple(feature_options())))

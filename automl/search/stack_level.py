@@ -6,7 +6,7 @@ from functools import partial
 from automl.arrays import Prediction
 from automl.ensemble.blending import Blend
 from automl.ensemble.stacking import Stacked, StackingJob, can_stack, clearly_wins, stacking_cost
-from automl.predictor.members import Ensemble
+from automl.predictor.members import Ensemble, Fitted
 from automl.problem import Problem
 from automl.search.dispatch import Order
 from automl.search.space import built_in, load_space
@@ -31,6 +31,7 @@ class StackLevel:
         self.blend = Blend({})
         self.base: Ensemble | None = None
         """The blend as it stood when stacking began, with its models."""
+        self.fold_fits: list[dict[int, Fitted]] = []
 
     def start(self, seconds: float) -> list[Order]:
         self.started = True
@@ -43,10 +44,10 @@ class StackLevel:
             cost = stacking_cost(problem, spec["family"], parameters, n_members)
             if cost < seconds:
                 affordable.append((StackAttempt(spec["family"], parameters), cost))
-        if not affordable or n_members < 2 or not can_stack(problem):
+        if not affordable or n_members < 2 or self._standings.limit or not can_stack(problem):
             return []
-        self.blend, prediction = self._standings.final_blend()
-        self.base = self._standings.ensemble(self.blend)
+        self.blend, self.base = self._standings.deliverable()
+        self.fold_fits, prediction = self._standings.fold_fits(self.blend), self._standings.cross_fitted()
         by_fold = tuple(zip(*(trials[entry.number].predictions for entry in self.blend.weights), strict=True))
         orders = []
         for attempt, cost in affordable:

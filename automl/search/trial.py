@@ -9,13 +9,12 @@ import numpy as np
 from automl.arrays import Prediction
 from automl.ensemble.blending import Entry
 from automl.ensemble.calibration import fit_calibration
-from automl.families import FAMILIES
 from automl.families.watches import best_position
 from automl.predictor.members import Fitted, Member
 from automl.predictor.output import Calibration
 from automl.problem import Problem
 from automl.search.candidate import Candidate
-from automl.search.evaluation import FoldResult
+from automl.search.evaluation import FoldJob, FoldResult
 from automl.search.planning import Plan
 
 
@@ -37,12 +36,17 @@ class Trial:
     seconds: float = 0.0
     finished_at: float = math.nan
     error: str = ""
+    budget: float = math.inf
+    """The time budget under which it was planned."""
+    features: str = ""
+    """Its recipe in words, once they have been asked for."""
 
     position: int = 0
     calibration: Calibration | None = None
     predictions: list[Prediction] = field(default_factory=list)
     """By fold, at `position`."""
     loss: float = math.inf
+    """Of a pruned trial, an estimate of what it would have been."""
     score: float = math.nan
     entry: Entry | None = None
     fits: tuple[Fitted, ...] = ()
@@ -61,12 +65,28 @@ class Trial:
     def member(self) -> Member:
         return Member(self.name, self.fits, self.calibration)
 
+    def job(self, fold: int | None) -> FoldJob:
+        plan = self.plan
+        return FoldJob(plan.candidate, self.number, fold, self.position, plan.rows if plan.sampled else None)
+
+    def free(self) -> None:
+        self.fits, self.fold_fits, self.predictions = (), {}, []
+
+    def take_fold(self, fold: int, result: FoldResult) -> None:
+        self.seconds += result.feature_seconds + result.training_seconds
+        self.results[fold] = result
+
+    def take_refit(self, result: FoldResult) -> None:
+        assert result.fitted
+        self.seconds += result.feature_seconds + result.training_seconds
+        self.fits = (result.fitted.at(self.position),)
+
     def judge(self, problem: Problem, n_folds: int) -> None:
         """Choose the position and calibration that the first `n_folds` folds share."""
         curves = [self.results[fold].curve for fold in range(n_folds)]
         rows = problem.folds.rows(n_folds)
         labels, guide = problem.labels.take(rows), problem.guide(rows)
-        calibrates = not labels.is_regression and FAMILIES[self.candidate.family].learns
+        calibrates = not labels.is_regression and problem.toolkit.learns(self.candidate.family)
 
         def loss(prediction: Prediction) -> float:
             self.calibration = fit_calibration(labels, prediction) if calibrates else None
@@ -78,10 +98,13 @@ class Trial:
 
     def complete(self, problem: Problem) -> Entry:
         self.judge(problem, len(problem.folds.splits))
-        prediction = problem.folds.pool(self.predictions)
         paths = {fold: result.fitted for fold, result in sorted(self.results.items())}
         self.fold_fits = {fold: path.at(self.position) for fold, path in paths.items() if path}
         self.fits = () if problem.folds.refit else tuple(self.fold_fits.values())
+        return self.pool(problem)
+
+    def pool(self, problem: Problem) -> Entry:
+        prediction = problem.folds.pool(self.predictions)
         self.entry = Entry(self.number, self.candidate.family, not self.candidate.name, prediction)
         return self.entry
 

@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from automl.arrays import Ints, Prediction
+from automl.storable import storable
 from automl.validation.structure import Fold, RowStructure, ordered_blocks
 
 MOST_SPLITS = 2_000
 FEWEST_TIME_UNITS, MOST_TIME_UNITS = 20, 50
 
 
+@storable("folds")
 @dataclass(frozen=True, eq=False)
 class Folds:
     name: str

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl.arrays import Array, Floats, Ints
+from automl.storable import storable
 
 
+@storable("fold")
 @dataclass(frozen=True, eq=False)
 class Fold:
     """Sorted int32 row positions."""
@@ -20,6 +22,7 @@ class Fold:
         return cls(np.flatnonzero(train).astype(np.int32), np.flatnonzero(valid).astype(np.int32))
 
 
+@storable("row_structure")
 @dataclass(frozen=True, eq=False)
 class RowStructure:
     """Times take precedence over groups: going forward, a group's earlier rows may train."""

@@ -53,6 +53,10 @@ class Workers(ABC):
         """Queue a job without blocking."""
 
     @abstractmethod
+    def withdraw(self, ticket: int) -> bool:
+        """Take back a job that is still queued, so that it has no outcome. False if it is too late."""
+
+    @abstractmethod
     def collect(self, timeout: float) -> list[Outcome]:
         """The outcomes not yet collected, waiting up to `timeout` seconds if there are none.
 

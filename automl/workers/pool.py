@@ -70,6 +70,12 @@ class Pool(Workers, Generic[Handle]):
             self._queued.append(request)
             self._on_queued()
 
+    def withdraw(self, ticket: int) -> bool:
+        with self._lock:
+            if request := next((queued for queued in self._queued if queued.ticket == ticket), None):
+                self._queued.remove(request)
+            return request is not None
+
     def collect(self, timeout: float) -> list[Outcome]:
         with self._lock:
             self._news.wait_for(lambda: self._replies or self._breakdown, min(timeout, threading.TIMEOUT_MAX))

@@ -17,10 +17,10 @@ from automl.ensemble.blending import Entry
 from automl.problem import Problem
 from automl.search.budget import Budget
 from automl.search.candidate import Candidate
+from automl.search.case import Draft, Request
 from automl.search.evaluation import FoldJob, FoldResult
 from automl.search.planning import Plan, Planner
 from automl.search.relevance import narrowed
-from automl.search.run import Request, bind_metric, pose
 from automl.search.space import load_space
 from automl.search.trial import Trial
 from automl.validation import parse_metric
@@ -66,7 +66,8 @@ class Library:
         roles = Roles(target=about.target, task=about.task, group=about.group)
         request = Request(parse_metric(None), roles, load_space(None, pool), Budget.start(None, 1), FOLDS)
         dataset = prepare(pd.read_parquet(folder / "train.parquet"), None, roles)
-        problem, self.traits = pose(request, dataset, bind_metric(request, dataset), 1)
+        case = Draft.of(request, dataset).posed(request, (FOLDS, 1))
+        problem, self.traits = case.problem, case.traits
         splits = problem.folds.splits
         folds = replace(problem.folds, splits=splits[: 1 + _ENOUGH_ROWS // len(splits[0].valid)])
         self.name, self.problem = folder.name, replace(problem, folds=folds)

@@ -1,0 +1,103 @@
+"""What the user asked for, and the problem that it poses on their data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from automl.data import Dataset, Roles, Task
+from automl.features import Traits
+from automl.labels import Labels
+from automl.predictor.result import LeaderboardRow
+from automl.problem import Problem
+from automl.search.budget import Budget
+from automl.search.space import Space
+from automl.settings import Settings
+from automl.toolkit import Toolkit
+from automl.validation import Folds, MetricRequest, Scorer, make_folds
+from automl.workers import Workers, start_workers
+
+_PRELOADED = ("lightgbm", "automl.search.evaluation")
+
+
+@dataclass(frozen=True)
+class Request:
+    metric: MetricRequest
+    roles: Roles
+    space: Space
+    budget: Budget
+    cv: Any = "auto"
+    gap: object = None
+    seed: int = 0
+    cluster: str | None = None
+    n_jobs: int | None = None
+    run_dir: Path | None = None
+    max_disk: int | None = None
+    max_latency_ms: float = math.inf
+    warm_start: tuple[LeaderboardRow, ...] = ()
+    callback: Callable[[dict[str, Any]], object] | None = None
+    arguments: Settings = field(default_factory=dict)
+    """To be stored with the result."""
+
+    def workers(self) -> Workers:
+        return start_workers(self.cluster, self.n_jobs, _PRELOADED)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A problem that lacks only its folds, whose number may depend on the workers."""
+
+    dataset: Dataset
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, request: Request, dataset: Dataset) -> Self:
+        explicit_positive = request.roles.positive_label is not None
+        draft = cls(
+            dataset, request.metric.bind(dataset.target, dataset.y, dataset.weight, explicit_positive)
+        )
+        request.space.toolkit.check(draft.labels)
+        return draft
+
+    @cached_property
+    def labels(self) -> Labels:
+        dataset, target, objective = self.dataset, self.dataset.target, self.scorer.objective
+        y = objective.to_model_scale(dataset.y) if target.task is Task.REGRESSION else dataset.y
+        return Labels(y, dataset.weight, target.task, target.n_outputs, objective)
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits.of(self.dataset.table, self.labels)
+
+    def posed(self, request: Request, automatic: tuple[int, int]) -> "Case":
+        """`automatic` is the folds and repeats for cv="auto"."""
+        dataset = self.dataset
+        folds = make_folds(
+            request.cv,
+            dataset.y,
+            dataset.target.task,
+            dataset.groups,
+            dataset.times,
+            dataset.time_is_date,
+            request.gap,
+            request.seed,
+            *automatic,
+            features=dataset.table.numbers,
+            kept_rows=dataset.kept_rows,
+            frame_rows=dataset.frame_rows,
+        )
+        return self.on(folds, request.seed, request.space.toolkit, request.arguments)
+
+    def on(self, folds: Folds, seed: int, toolkit: Toolkit, arguments: Settings) -> "Case":
+        problem = Problem(self.dataset.table, self.labels, folds, self.scorer, seed, toolkit)
+        return Case(self.dataset, problem, self.traits, arguments)
+
+
+@dataclass(frozen=True)
+class Case:
+    dataset: Dataset
+    problem: Problem
+    traits: Traits
+    arguments: Settings

@@ -1,0 +1,1 @@
+"""The run folder. Only the driver writes it; anyone may read it at any time."""
