@@ -1,10 +1,13 @@
 """Test loss and its noise, computed by scikit-learn so that no system marks its own work."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+
+from benchmarks.datasets import Problem
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,12 @@ class Outcome:
             if self.task != "binary" or np.ptp(self.truth[weights > 0]) > 0:
                 losses.append(self.loss(weights))
         return float(np.std(losses, ddof=1))
+
+
+def model_loss(model: Any, problem: Problem, test: pd.DataFrame) -> float:
+    """Of a fitted `AutoModel`, on rows that hold the target."""
+    if problem.task == "regression":
+        return Outcome.of(problem.task, test[problem.target], model.predict(test), []).loss()
+    return Outcome.of(
+        problem.task, test[problem.target], model.predict_proba(test), list(model.classes_)
+    ).loss()
