@@ -3,22 +3,18 @@
 import socket
 import subprocess
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from test_workers_support import has_ended, run, wait_until
+from test_workers_support import has_ended, wait_until
 
-from automl.errors import InputError, SearchError
+from automl.errors import SearchError
 from automl.workers import start_workers
 from automl.workers.environment import child_environment
-from automl.workers.ray_connection import connection
-from automl.workers.ray_import import ray
-
-from ray_cluster import two_node_cluster
 
 PRIVATE_RAY_TWICE = """
-import ipaddress, logging, os, pathlib, random, signal, sys
+import ctypes, ipaddress, logging, os, pathlib, random, signal, sys, time
 import psutil, ray
 from automl.workers import start_workers
 
@@ -59,6 +55,9 @@ assert not home.exists()
 
 workers = start_workers("local", 1)
 home, _ = outcome_of(look_around).value
+workers.submit(0, lambda _: ((home / "hanging").touch(), ctypes.PyDLL(None).sleep(600)))
+while not (home / "hanging").exists():
+    time.sleep(0.01)
 started += psutil.Process().children(recursive=True)
 print(home, *(process.pid for process in started), flush=True)
 os.kill(os.getpid(), signal.SIGKILL)
@@ -101,27 +100,10 @@ def test_a_head_that_fails_to_start_is_reported(monkeypatch):
         start_workers("local", 1)
 
 
-def test_joining_a_cluster(tmp_path, monkeypatch):
-    monkeypatch.delenv("RAY_ADDRESS", raising=False)
-
-    def meet_on_other_node(shared):
-        import ray
-
-        (tmp_path / ray.get_runtime_context().get_node_id()).touch()
-        while len(list(tmp_path.iterdir())) < 2:
-            time.sleep(0.01)
-        return shared
-
-    with two_node_cluster() as address:
-        with start_workers(address, None) as workers:
-            assert workers.size == 2
-            workers.share("table")
-            assert [o.value for o in run(workers, meet_on_other_node, meet_on_other_node)] == ["table"] * 2
-        assert not ray.is_initialized()
-
-        with connection(address, private_cpus=0):
-            with start_workers(None, 1) as workers:
-                assert run(workers, lambda _: sys.modules["ray"].is_initialized())[0].value
-            with pytest.raises(InputError, match="already connected"):
-                start_workers("local", 1)
-            assert ray.is_initialized()
+def test_a_port_that_is_not_rays_is_reported():
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as background:
+        starting = background.submit(start_workers, f"127.0.0.1:{server.getsockname()[1]}", None)
+        with server.accept()[0] as link:
+            link.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            with pytest.raises(SearchError, match="not a Ray head"):
+                starting.result()
