@@ -105,7 +105,7 @@ def test_a_lost_nodes_job_runs_elsewhere_even_if_it_asked_for_that_nodes_memory(
 @pytest.mark.parametrize(
     ("error", "summary", "attempts"),
     [
-        (ray.exceptions.NodeDiedError("gone"), "NodeLost: the job lost its node 5 times", MOST_ATTEMPTS),
+        (ray.exceptions.NodeDiedError("gone"), "5 times, last by NodeDiedError", MOST_ATTEMPTS),
         (ray.exceptions.OutOfMemoryError("full"), "its node ran out of memory", 1),
     ],
 )

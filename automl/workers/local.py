@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 import cloudpickle
+from cachetools.func import ttl_cache
 
 from automl.errors import SearchError
 from automl.workers.jobs import SharedLoader, failure_reply, import_modules
@@ -24,6 +25,7 @@ class LocalWorkers(Pool[SharedLoader]):
         super().__init__(_nothing_shared)
         self._warm_up = cloudpickle.dumps(partial(_preload, tuple(preload)))
         self._may_start = threading.Condition(self._lock)
+        self._recently_available = ttl_cache(ttl=_MEMORY_POLL_SECONDS)(available_memory)
         self._workers: list[LocalWorker] = []
         self._running: dict[int, tuple[int, int]] = {}
         """By slot: the job's estimate, and the memory that its worker held before it."""
@@ -100,7 +102,8 @@ class LocalWorkers(Pool[SharedLoader]):
 
     def _fits(self, memory: int) -> bool:
         wanted = memory + sum(estimate for estimate, _ in self._running.values())
-        if not self._running or not wanted:
+        # Reading the memory takes a millisecond, which short and small jobs need not pay each time.
+        if not self._running or not wanted or 2 * wanted <= self._recently_available():
             return True
         shortfall = wanted - available_memory()
         # What running jobs have taken so far is missing from the available memory already.

@@ -1,5 +1,6 @@
 """Which nodes of a Ray cluster can run jobs, and what to ask of them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from automl.workers.ray_import import ray
 
 _NODE_ID = "ray.io/node-id"
-_NEGLIGIBLE_MEMORY = 64 << 20
+_MEMORY_STEP = 256 << 20
 # Ray's own processes may hold some of a node's memory for good.
 _LARGEST_MEMORY_SHARE = 0.9
 
@@ -45,11 +46,9 @@ class Nodes:
         return node.name if node else node_id
 
     def memory_to_ask(self, estimate: int) -> int:
-        if estimate < _NEGLIGIBLE_MEMORY:
-            return 0
-        # Ray keeps a queue and leases for each distinct request, so round up to three binary digits.
-        step = 1 << (int(estimate).bit_length() - 3)
-        return min(-(-int(estimate) // step) * step, self.most_memory)
+        # Ray keeps a queue and leases for each distinct request, so round up to a few of them.
+        step = max(1 << int(estimate).bit_length() >> 3, _MEMORY_STEP)
+        return min(math.ceil(estimate / step) * step, self.most_memory)
 
 
 def on_node(node_id: str) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from automl.workers.versions import installed_versions
 MOST_ATTEMPTS = 5
 """A job that loses its node this often may be what brings nodes down."""
 _START_UP_SECONDS = 60
+_MOST_SCOUTS = 1000
 
 _Shared = tuple[str, Any]
 """A name, and a reference to the pickle and its arrays."""
@@ -54,7 +55,13 @@ class RayWorkers(Pool[_Shared]):
         with ExitStack() as resources:
             resources.enter_context(connection(cluster, private_cpus=n_jobs or 1))
             resources.callback(self._loop.stop)
-            remote = ray.remote(num_cpus=1, max_retries=0, runtime_env={"env_vars": WORKER_SETTINGS})
+            # Task events feed the dashboard, which a private Ray lacks.
+            remote = ray.remote(
+                num_cpus=1,
+                max_retries=0,
+                runtime_env={"env_vars": WORKER_SETTINGS},
+                enable_task_events=not self._private,
+            )
             self._task = remote(make_task(None if self._private else installed_versions(), tuple(preload)))
             self._post_mortem = remote(read_last_words)
             self._nodes = Nodes()
@@ -125,9 +132,7 @@ class RayWorkers(Pool[_Shared]):
             case errors.WorkerCrashedError() as error if place := find_attempt(self._attempt(request)):
                 task = self._post_mortem.options(num_cpus=0, **on_node(place[0])).remote(place[1])
                 self._loop.watch(task, partial(self._on_examined, request, error))
-            case errors.RayTaskError() | errors.RuntimeEnvSetupError() as error:
-                self._deliver(request.ticket, failure_reply(error))
-            case error:
+            case error:  # a lost node shows in many forms, and a job's own errors are all in its reply
                 self._resubmit(request, error)
         self._launch()
 
@@ -144,8 +149,8 @@ class RayWorkers(Pool[_Shared]):
         if request.attempts < MOST_ATTEMPTS:
             self._queued.appendleft(request)
         else:
-            summary = f"NodeLost: the job lost its node {request.attempts} times"
-            self._deliver(request.ticket, failure_reply(f"{summary}\n{type(error).__name__}: {error}"))
+            summary = f"JobLost: Ray lost the job {request.attempts} times, last by {type(error).__name__}"
+            self._deliver(request.ticket, failure_reply(f"{summary}\n{error}"))
 
     def _on_checked(self, result: Future[Any]) -> None:
         if not result.exception() and result.result():
@@ -156,6 +161,7 @@ class RayWorkers(Pool[_Shared]):
             return
         message = f"Ray node {self._nodes.refuse(node_id)} does not match the driver: {objection}."
         self._variants.clear()
+        self._scouted = None
         starting = node_id in self._first_nodes and time.monotonic() - self._started < _START_UP_SECONDS
         if starting or not self._nodes.usable:
             self._break_down(f"{message} Install the same versions on every node.")
@@ -184,6 +190,6 @@ class RayWorkers(Pool[_Shared]):
         self._scouted, cpus = set(self._nodes.usable), self._nodes.cpus
         wanted = int(self._cap - cpus) if self._cap < math.inf else max(cpus, 1)
         task = self._task.options(**avoiding(self._scouted | self._nodes.refused))
-        self._scouts = [task.remote() for _ in range(wanted)]
+        self._scouts = [task.remote() for _ in range(min(wanted, _MOST_SCOUTS))]
         for scout in self._scouts:
             self._loop.watch(scout, self._on_checked)
