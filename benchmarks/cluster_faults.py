@@ -42,8 +42,8 @@ def mean_miss(truth, predicted):
 
 @dataclass(frozen=True)
 class Workload:
-    trials: int = 30
-    rows: int = 3000
+    trials: int = 20
+    rows: int = 1000
     families: Sequence[str] = ("lightgbm", "linear")
 
 
@@ -146,7 +146,7 @@ def _fit_and_check(
         model.fit(frame)
     loaded = AutoModel.load(folder / "run")
     board = loaded.leaderboard()
-    trials = board[board["family"].isin([*workload.families, "prior"])]
+    trials = board[~board["name"].str.endswith("_stacker")]
     errors = trials.loc[trials["status"] == "failed", "error"]
     findings.failed_trials = len(errors)
 

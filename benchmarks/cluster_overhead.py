@@ -2,12 +2,14 @@
 
 python -m benchmarks.cluster_overhead jobs
 python -m benchmarks.cluster_overhead trials train.parquet --target churn --budget 300
+python -m benchmarks.cluster_overhead trials train.parquet --target churn --same 200
 """
 
 import argparse
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -37,12 +39,20 @@ def job_costs(cores: int) -> Iterator[list[str]]:
                 yield [name, str(kilobytes), *(f"{1000 * spent / _JOBS:.2f}" for spent in after - before)]
 
 
-def trial_counts(frame: pd.DataFrame, target: str | None, budget: float, cores: int) -> Iterator[list[str]]:
+def searches(frame: pd.DataFrame, model: AutoModel) -> Iterator[list[str]]:
+    """A timed search adapts, so its count of trials varies widely. An untimed one repeats its trials."""
     for name, cluster in _POOLS.items():
-        model = AutoModel(target=target, time_budget=budget, n_jobs=cores, cluster=cluster, verbose=False)
-        board = model.fit(frame).leaderboard()
+        started = time.perf_counter()
+        fitted = replace(model, cluster=cluster).fit(frame)
+        seconds, board = time.perf_counter() - started, fitted.leaderboard()
         finished = board["status"].isin(["complete", "pruned"]).sum()
-        yield [name, str(finished), f"{board['seconds'].sum():.1f}", f"{model.cv_score_:.5g}"]
+        yield [
+            name,
+            str(finished),
+            f"{seconds:.1f}",
+            f"{board['seconds'].sum():.1f}",
+            f"{fitted.cv_score_:.5g}",
+        ]
 
 
 def _run_jobs(workers: Workers, kilobytes: int) -> None:
@@ -78,13 +88,23 @@ def main() -> None:
     trials.add_argument("table", type=Path, help="a Parquet file")
     trials.add_argument("--target")
     trials.add_argument("--budget", type=float, default=300)
+    trials.add_argument(
+        "--same", type=int, help="instead of a budget, run this many identical trials on both"
+    )
     options = parser.parse_args()
     if options.command == "jobs":
         header = ["Workers", "Reply, kB", "Wall, ms a job", "Driver's CPU, ms", "Other CPU, ms"]
         rows = job_costs(options.cores)
     else:
-        header = ["Workers", "Trials", "Seconds in trials", "Score"]
-        rows = trial_counts(pd.read_parquet(options.table), options.target, options.budget, options.cores)
+        header = ["Workers", "Trials", "Seconds", "Seconds in trials", "Score"]
+        model = AutoModel(
+            target=options.target,
+            time_budget=None if options.same else options.budget,
+            max_trials=options.same,
+            n_jobs=options.cores,
+            verbose=False,
+        )
+        rows = searches(pd.read_parquet(options.table), model)
     print(markdown(header, list(rows)))
 
 
