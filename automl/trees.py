@@ -38,26 +38,39 @@ class Trees:
     children: Ints
     """Shape (splits, 2): where `x <= threshold` or a member leads, and where the rest does.
     They count within the tree, and a number below zero is the leaf `~number`."""
+    mostly_left: Array
+    """Where most training rows went. It serves only to lay the tree out for speed."""
     sets: Array
     """For each split on a set, in order, its codes as little-endian bits."""
 
     @classmethod
     def from_nodes(
-        cls, counts: Ints, features: Ints, thresholds: Floats, missing_right: Array, children: Ints
+        cls,
+        counts: Ints,
+        features: Ints,
+        thresholds: Floats,
+        missing_right: Array,
+        children: Ints,
+        rows: Floats,
     ) -> Self:
-        """From trees of `counts` nodes, in which leaves are nodes whose children are below zero."""
+        """From trees of `counts` nodes, in which leaves are nodes whose children are below zero.
+
+        `rows` says how much of the training data reached each node.
+        """
         split: Array = children[:, 0] >= 0
         starts = np.repeat(np.cumsum(counts) - counts, counts)
         splits_before = np.cumsum(split) - split
         splits_before -= splits_before[starts]
         leaves_before = np.arange(len(split)) - starts - splits_before
         numbers: Ints = np.where(split, splits_before, ~leaves_before).astype(np.int32)
+        reached = children[split] + starts[split, None]
         return cls(
             counts // 2,
             features[split].astype(np.int32),
             thresholds[split],
             missing_right[split],
-            numbers[children[split] + starts[split, None]],
+            numbers[reached],
+            np.greater(*rows[reached].T),
             NO_SETS,
         )
 
@@ -75,6 +88,7 @@ class Trees:
             np.append(bounds, np.inf)[np.minimum(positions, len(bounds))],
             np.ones(len(nodes), bool),
             np.where(children < 2**depth, children - 1, ~(children - 2**depth)),
+            np.zeros(len(nodes), bool),
             NO_SETS,
         )
 
@@ -82,9 +96,12 @@ class Trees:
     def joined(cls, parts: Sequence[Self]) -> Self:
         width = max(part.sets.shape[1] for part in parts)
         sets = [np.pad(p.sets, ((0, 0), (0, width - p.sets.shape[1]))) for p in parts if len(p.sets)]
-        fields = [(p.sizes, p.features, p.thresholds, p.missing_right, p.children) for p in parts]
-        sizes, features, thresholds, missing_right, children = map(np.concatenate, zip(*fields, strict=True))
-        return cls(sizes, features, thresholds, missing_right, children, np.vstack(sets) if sets else NO_SETS)
+        sizes, *per_split = map(np.concatenate, zip(*((p.sizes, *p._per_split) for p in parts), strict=True))
+        return cls(*(sizes, *per_split, np.vstack(sets) if sets else NO_SETS))
+
+    @property
+    def _per_split(self) -> tuple[Array, ...]:
+        return self.features, self.thresholds, self.missing_right, self.children, self.mostly_left
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -93,12 +110,12 @@ class Trees:
         """A copy of some trees, and the numbers of their leaves."""
         starts, sizes = (np.cumsum(self.sizes) - self.sizes)[chosen], self.sizes[chosen].copy()
         kept = _ranges(starts, sizes)
-        thresholds, sets = self.thresholds[kept], self.sets
-        if len(sets):
-            sets = sets[self._set_numbers()[kept[np.isnan(thresholds)]]]
-        trees = type(self)(
-            sizes, self.features[kept], thresholds, self.missing_right[kept], self.children[kept], sets
+        sets = (
+            self.sets[self._set_numbers()[kept[np.isnan(self.thresholds[kept])]]]
+            if len(self.sets)
+            else NO_SETS
         )
+        trees = type(self)(sizes, *(*(values[kept] for values in self._per_split), sets))
         return trees, _ranges(starts + np.arange(len(self))[chosen], sizes + 1)
 
     def numbered(self) -> tuple[Ints, Ints]:

@@ -35,6 +35,7 @@ class Forest(Model):
             rounded_down(tree.threshold),
             tree.missing_go_to_left == 0,
             np.column_stack([tree.children_left, tree.children_right]),
+            tree.weighted_n_node_samples,
         )
         return cls(splits, node_values[tree.children_left < 0])
 

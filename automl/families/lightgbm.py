@@ -1,6 +1,7 @@
 """LightGBM."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,12 @@ def read_trees(text: str, intercept: Floats) -> BoostedTrees:
         thresholds,
         missing_right,
         children,
+        np.zeros(len(children), bool),
         words.view(np.uint8),
     )
+    # Leaves have negative numbers, which count from the end.
+    rows = np.concatenate([numbers("internal_count"), numbers("leaf_count")[::-1]])
+    trees = replace(trees, mostly_left=np.greater(*rows[trees.numbered()[1]].T))
     return BoostedTrees(trees, numbers("leaf_value", np.float32), intercept)
 
 

@@ -26,7 +26,12 @@ def read_trees(text: str, intercept: Floats) -> BoostedTrees:
     with np.errstate(over="ignore"):
         thresholds = np.nextafter(values, np.float32(-np.inf))  # XGBoost asks whether x < value
     trees = Trees.from_nodes(
-        counts, numbers("split_indices"), thresholds, numbers("default_left") == 0, children
+        counts,
+        numbers("split_indices"),
+        thresholds,
+        numbers("default_left") == 0,
+        children,
+        numbers("sum_hessian", np.float32),
     )
     return BoostedTrees(trees, values[children[:, 0] < 0], intercept)
 

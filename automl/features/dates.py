@@ -90,7 +90,9 @@ class Dates(Step):
     def express(self, table: GraphTable) -> GraphTable:
         times = table.times
         times.note(self.origins)
-        table = table.with_more_numbers(times.each(_elapsed_days, self.origins, dtype=np.float64))
+        elapsed = times.each(_elapsed_days, self.origins, dtype=np.float64)
+        # A threshold in days is no value for the input, which is in seconds.
+        table = table.with_more_numbers(replace(elapsed, origins=elapsed.ids))
         if len(self.parts):
             table = table.with_more_numbers(times.together(_calendar_parts, count=6 * len(times))[self.parts])
         return replace(table, times=times[:0])

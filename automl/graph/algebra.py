@@ -91,7 +91,7 @@ def _neighbour_means(
     nearest, positions = squared.smallest(within.reshape(-1).reduce("Max", 0).clip(1).cast(np.int64))
     relative = _root(nearest).new_axis(2) / edges.new_axis(3)
     closeness = relative + NEARNESS_OFFSET
-    say = (1 - relative).clip(0) / (closeness if power == 1 else closeness.op("Pow", power))
+    say = (1 - relative).clip(0) / (closeness if power == 1 else closeness.op("Pow", [[power]]))
     table = padded(votes)
     plan.reserve(table.size)
     starts = np.arange(len(calls))[:, None, None] * table.shape[1]

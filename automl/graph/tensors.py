@@ -31,7 +31,7 @@ class Node:
 class Graph:
     nodes: list[Node] = field(default_factory=list)
     constants: dict["Tensor", Array] = field(default_factory=dict)
-    _scalars: dict[tuple[str, bytes], "Tensor"] = field(default_factory=dict)
+    _scalars: dict[tuple[str, int, bytes], "Tensor"] = field(default_factory=dict)
 
     def tensor(self, dtype: DTypeLike) -> "Tensor":
         return Tensor(self, np.dtype(dtype))
@@ -39,8 +39,8 @@ class Graph:
     def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> "Tensor":
         array = np.asarray(values, dtype)
         tensor = self.tensor(array.dtype)
-        if not array.ndim and array.dtype != object:
-            tensor = self._scalars.setdefault((array.dtype.str, array.tobytes()), tensor)
+        if array.size == 1 and array.dtype != object:
+            tensor = self._scalars.setdefault((array.dtype.str, array.ndim, array.tobytes()), tensor)
         self.constants[tensor] = array
         return tensor
 
@@ -50,7 +50,10 @@ class Graph:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A value in a graph. An operand that is not a tensor becomes a constant of this tensor's type."""
+    """A value in a graph. An operand that is not a tensor becomes a constant of this tensor's type.
+
+    Arithmetic with a number gives at least two dimensions.
+    """
 
     graph: Graph
     dtype: np.dtype[Any]
@@ -64,20 +67,24 @@ class Tensor:
     def like(self, value: Operand) -> "Tensor":
         return value if isinstance(value, Tensor) else self.graph.constant(value, self.dtype)
 
+    def _broadcast(self, value: Operand) -> "Tensor":
+        """With one row, the runtime is ten times slower on a bare number than on a matrix of one."""
+        return self.like([[value]] if isinstance(value, int | float) else value)
+
     def __add__(self, other: Operand) -> "Tensor":
-        return self.op("Add", other)
+        return self.op("Add", self._broadcast(other))
 
     def __sub__(self, other: Operand) -> "Tensor":
-        return self.op("Sub", other)
+        return self.op("Sub", self._broadcast(other))
 
     def __rsub__(self, other: float) -> "Tensor":
-        return self.like(other) - self
+        return self._broadcast(other) - self
 
     def __mul__(self, other: Operand) -> "Tensor":
-        return self.op("Mul", other)
+        return self.op("Mul", self._broadcast(other))
 
     def __truediv__(self, other: Operand) -> "Tensor":
-        return self.op("Div", other)
+        return self.op("Div", self._broadcast(other))
 
     def __floordiv__(self, other: Operand) -> "Tensor":
         return (self / other).op("Floor")
@@ -86,19 +93,19 @@ class Tensor:
         return self.op("Neg")
 
     def __gt__(self, other: Operand) -> "Tensor":
-        return self.op("Greater", other, dtype=bool)
+        return self.op("Greater", self._broadcast(other), dtype=bool)
 
     def __ge__(self, other: Operand) -> "Tensor":
-        return self.op("GreaterOrEqual", other, dtype=bool)
+        return self.op("GreaterOrEqual", self._broadcast(other), dtype=bool)
 
     def equals(self, other: Operand) -> "Tensor":
-        return self.op("Equal", other, dtype=bool)
+        return self.op("Equal", self._broadcast(other), dtype=bool)
 
     def is_missing(self) -> "Tensor":
         return self.op("IsNaN", dtype=bool)
 
     def replaced(self, where: "Tensor", value: Operand) -> "Tensor":
-        return where.op("Where", self.like(value), self, dtype=self.dtype)
+        return where.op("Where", self._broadcast(value), self, dtype=self.dtype)
 
     def filled(self, value: Operand) -> "Tensor":
         return self.replaced(self.is_missing(), value)

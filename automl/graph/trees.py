@@ -1,7 +1,6 @@
 """Decision trees in a graph. All calls share one input matrix."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -91,35 +90,39 @@ def intervals(x: Tensor, bounds: Sequence[Floats]) -> Tensor:
 
 
 def _inputs(plan: Plan, calls: list[Call]) -> tuple[Tensor, list[Trees]]:
-    """A matrix of just what the trees test, with a row per table row, and the trees renumbered for it."""
+    """A matrix of just what the trees test, with a row per table row, and the trees rewritten for it.
+
+    The runtime stores a split's right child next to it. So a split that most rows leave to the left is
+    mirrored: it tests the negated column, and the usual path then stays within the processor's cache.
+    """
     parts: list[Trees] = [call.state[0] for call in calls]
+    whole = Trees.joined(parts)
     tested = plan.resolved(np.concatenate([call.inputs[0][call.state[0].features] for call in calls]))
     used = np.flatnonzero(np.bincount(tested))
-    features = np.searchsorted(used, tested)
     x = plan.gathered(used if len(used) else plan.zero, np.float64).transpose(1, 0)
-    if any(len(part.sets) for part in parts):
-        whole = Trees.joined(parts)
-        on_set = np.isnan(whole.thresholds)
-        outside, positions = _outside_sets(plan, x, features[on_set], whole.sets)
-        x, features[on_set] = concatenate([x, outside], 1), len(used) + positions
-    pieces = np.split(features, np.cumsum([len(part.features) for part in parts]))
-    return x, [
-        replace(
-            part,
-            features=own,
-            thresholds=np.where(np.isnan(part.thresholds), 0.5, part.thresholds),
-            sets=NO_SETS,
-        )
-        for part, own in zip(parts, pieces, strict=False)
-    ]
+    columns, mirrored, on_set = np.searchsorted(used, tested), whole.mostly_left, np.isnan(whole.thresholds)
+    blocks, features = [x, -x], columns + mirrored * len(used)
+    if on_set.any():
+        flags, positions = _set_flags(plan, x, columns[on_set], whole.sets, mirrored[on_set])
+        blocks, features[on_set] = [*blocks, flags], 2 * len(used) + positions
+    exact = whole.thresholds.astype(np.float64)
+    thresholds = np.where(on_set, 0.5, np.where(mirrored, -np.nextafter(exact, np.inf), exact))
+    children = np.where(mirrored[:, None], whole.children[:, ::-1], whole.children)
+    missing_right = whole.missing_right ^ mirrored
+    whole = Trees(
+        whole.sizes, features, thresholds, missing_right, children, np.zeros_like(mirrored), NO_SETS
+    )
+    bounds = pairwise(np.cumsum([0, *map(len, parts)]))
+    return concatenate(blocks, 1), [whole.take(slice(start, end))[0] for start, end in bounds]
 
 
-def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Array) -> tuple[Tensor, Ints]:
-    """Whether a code is outside each distinct set, and each set's position among those.
+def _set_flags(plan: Plan, x: Tensor, columns: Ints, sets: Array, mirrored: Array) -> tuple[Tensor, Ints]:
+    """A column for each distinct split on a set, 1 where a row goes right, and each split's column.
 
     The operator's own set splits are avoided: some runtimes copy the subtree below for every member.
     """
-    kept, places = distinct_rows(np.hstack([columns[:, None].astype(np.int32).view(np.uint8), sets]))
+    kinds = (2 * columns + mirrored).astype(np.int32)
+    kept, places = distinct_rows(np.hstack([kinds[:, None].view(np.uint8), sets]))
     positions = np.empty(len(kept), np.int64)
     tables: list[Array] = []
     block_columns: list[int] = []
@@ -129,8 +132,9 @@ def _outside_sets(plan: Plan, x: Tensor, columns: Ints, sets: Array) -> tuple[Te
         members = np.unpackbits(sets[kept[own]], axis=1, bitorder="little")
         members = members[:, : np.flatnonzero(members.any(axis=0)).max(initial=0) + 1]
         # The last code stands for all higher ones, which are in no set.
-        outside = 1 - np.pad(members, ((0, -len(own) % _SETS_PER_BLOCK), (0, 1)))
-        tables += list(outside.reshape(-1, _SETS_PER_BLOCK, outside.shape[1]).transpose(0, 2, 1))
+        right = np.pad(members, ((0, 0), (0, 1))) == mirrored[kept[own], None]
+        right = np.pad(right, ((0, -len(own) % _SETS_PER_BLOCK), (0, 0))).astype(np.uint8)
+        tables += list(right.reshape(-1, _SETS_PER_BLOCK, right.shape[1]).transpose(0, 2, 1))
         block_columns += [column] * (len(tables) - len(block_columns))
     lengths, width = np.array([len(table) for table in tables]), len(tables) * _SETS_PER_BLOCK
     plan.reserve(width)

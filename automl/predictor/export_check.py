@@ -60,7 +60,7 @@ def _numbers(column: Column, marks: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _times(marks: Floats, rng: np.random.Generator) -> Floats:
-    seconds = np.rint(marks + rng.normal(0, _YEAR, _ROWS))
+    seconds = np.rint(marks + rng.normal(0, _YEAR * np.geomspace(30, 1e-3, _ROWS)))
     at_midnight = seconds // 86_400 * 86_400
     return np.choose(rng.integers(3, size=_ROWS), [seconds, at_midnight, at_midnight - 1])
 

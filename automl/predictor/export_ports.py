@@ -131,7 +131,7 @@ def _decided(shares: Tensor, decision: Decision) -> Tensor:
     """Class codes, from a tensor of shape (classes, rows)."""
     graph = shares.graph
     if decision.threshold is not None and decision.threshold != 0.5:
-        is_positive = shares.take(decision.positive) >= decision.threshold
+        is_positive = (shares.take([decision.positive]) >= decision.threshold).reshape(-1)
         return graph.integers([1 - decision.positive, decision.positive]).take(is_positive.cast(np.int64))
     if decision.cuts:
         passed = shares.multiplied_by([decision.ranks]) >= _column(decision.cuts)
