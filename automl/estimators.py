@@ -9,6 +9,22 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from automl.errors import InputError, NotFittedError
 from automl.model import AutoModel
 
+_OWN_WORDS = "It is refused with a ValueError, but not in scikit-learn's words."
+_WEIGHTS = "Folds are drawn by row, so repeating a row is not the same as doubling its weight."
+EXPECTED_FAILED_CHECKS = {
+    "check_classifiers_regression_target": _OWN_WORDS,
+    "check_complex_data": "Complex numbers are no numbers here: they are read as category labels.",
+    "check_estimators_empty_data_messages": _OWN_WORDS,
+    "check_fit2d_1sample": _OWN_WORDS,
+    "check_fit2d_predict1d": _OWN_WORDS,
+    "check_n_features_in_after_fitting": _OWN_WORDS,
+    "check_requires_y_none": "Without y, the target is taken from the table.",
+    "check_sample_weight_equivalence_on_dense_data": _WEIGHTS,
+    "check_sample_weight_equivalence_on_sparse_data": _WEIGHTS,
+    "check_supervised_y_2d": "A target of shape (rows, 1) is accepted without a warning.",
+}
+"""For `check_estimator(..., expected_failed_checks=)`."""
+
 
 class _NotFittedError(NotFittedError, sklearn.exceptions.NotFittedError):  # type: ignore[misc]
     pass
@@ -26,7 +42,6 @@ class _Estimator(AutoModel, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
         inputs.allow_nan = inputs.sparse = inputs.string = True
-        tags.target_tags.required = False  # the frame may hold it
         tags.non_deterministic = self.time_budget is not None
         return tags
 

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from automl import AutoClassifier, AutoModel, AutoRegressor
+from automl.estimators import EXPECTED_FAILED_CHECKS
 
 from tables import mixed_frame
 
@@ -20,11 +21,10 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::automl.AutoMLWarning"),
 ]
 LIGHT = {"time_budget": None, "max_trials": 1, "families": ("linear",), "cv": 2, "verbose": False}
-EXPECTED_FAILURES = {}
 
 
 @parametrize_with_checks(
-    [AutoClassifier(**LIGHT), AutoRegressor(**LIGHT)], expected_failed_checks=lambda _: EXPECTED_FAILURES
+    [AutoClassifier(**LIGHT), AutoRegressor(**LIGHT)], expected_failed_checks=lambda _: EXPECTED_FAILED_CHECKS
 )
 def test_check_estimator(estimator, check):
     check(estimator)

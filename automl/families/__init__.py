@@ -1,6 +1,6 @@
 """Model families. Each imports its library on first use."""
 
-from automl.families.base import Family, Model, Path, Shape, TrainingSet, Watch
+from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
 from automl.families.catboost import CatBoost
 from automl.families.forests import ExtraTrees, RandomForest
 from automl.families.kernel_ridge import KernelRidge
@@ -31,4 +31,4 @@ FAMILIES: dict[str, Family] = {
     )
 }
 
-__all__ = ["FAMILIES", "Family", "Model", "Path", "Shape", "TrainingSet", "Watch"]
+__all__ = ["FAMILIES", "Family", "Model", "Path", "Shape", "Snapshots", "TrainingSet", "Watch"]
