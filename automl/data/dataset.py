@@ -98,7 +98,7 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
     weightless = frame_rows - unlabelled - len(rows)
     notes = (
         *(reading.source.notes if reading else ()),
-        guess and f"Target: {name!r}, {guess}. Pass target= to choose another.",
+        guess and f"Target: {name!r}, {guess}. Pass target= or --target to choose another.",
         _task_note(target),
         _dropped_note(schema, {*kinds, *role_of}),
         weightless and f"Left out {_rows(weightless)} of weight zero.",

@@ -1,0 +1,6 @@
+"""`python -m automl`."""
+
+from automl.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="automl")
