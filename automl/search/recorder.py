@@ -25,7 +25,7 @@ _STATUS_SECONDS = 1.0
 # Saving the ensemble waits this many times what it takes, and this share of the run so far.
 _SAVE_PATIENCE, _SAVE_SHARE = 30, 0.01
 _BYTES_PER_SECOND = 300e6
-_DASHBOARD_BATCH = 100
+_DASHBOARD_BATCH = 200
 _DASHBOARD_SECONDS = 0.002
 
 

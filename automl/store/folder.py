@@ -107,6 +107,8 @@ class RunFolder:
             archive.save(result, path, small=False)
 
     def write_status(self, status: RunStatus) -> None:
+        with self._writing(self.path / layout.JOURNAL) as path:
+            journal.sync(path)
         self._write_json(layout.STATUS, vars(status))
 
     def write_dashboard(self, lines: Iterable[Mapping[str, Any]], *, afresh: bool) -> None:

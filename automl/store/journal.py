@@ -26,7 +26,11 @@ def append(path: Path, record: Record) -> None:
     body = json.dumps({**vars(record), "row": vars(record.row)}, separators=(",", ":")).encode()
     with path.open("ab") as file:
         file.write(b"\n%08x %b" % (zlib.crc32(body), body))
-        file.flush()
+
+
+def sync(path: Path) -> None:
+    """An appended line outlasts the process at once, and the machine after this, which takes far longer."""
+    with path.open("ab") as file:
         os.fsync(file.fileno())
 
 
