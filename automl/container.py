@@ -16,7 +16,7 @@ import numpy as np
 
 from automl.atomic import replacing
 from automl.errors import ModelFileError
-from automl.storable import CLASSES, TAGS, Foreign
+from automl.storable import CLASSES, Foreign, tag_of
 
 FORMAT_VERSION = 1
 _MANIFEST, _STRUCTURE, _BYTES = "manifest.json", "structure.json", "bytes.bin"
@@ -87,7 +87,7 @@ class _Encoder:
 
     def encode(self, value: Any) -> Any:
         if isinstance(value, Enum):
-            return {"type": TAGS[type(value)], "value": value.value}
+            return {"type": tag_of(type(value)), "value": value.value}
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, str | int | float):
@@ -110,10 +110,10 @@ class _Encoder:
         if isinstance(value, np.ndarray):
             span = self._append(value.ravel().view(np.uint8).data)
             return {"type": "array", "dtype": value.dtype.str, "shape": value.shape, "span": span}
-        if type(value) not in TAGS:
+        if not tag_of(type(value)):
             raise TypeError(f"A {type(value).__name__} cannot be saved: it is not marked @storable.")
         fields = {field.name: self.encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
-        return {"type": TAGS[type(value)], "fields": fields}
+        return {"type": tag_of(type(value)), "fields": fields}
 
     def _append(self, content: memoryview) -> tuple[int, int]:
         start = self._size + self._block.write(bytes(-self._size % _ALIGNMENT))

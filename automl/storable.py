@@ -12,7 +12,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 CLASSES: dict[str, type] = {}
-TAGS: dict[type, str] = {}
+# On the class itself, so that it travels with a plug-in that is sent to a worker by value.
+_TAG = "__storable_tag__"
 
 
 def storable(tag: str) -> Callable[[type[T]], type[T]]:
@@ -20,10 +21,15 @@ def storable(tag: str) -> Callable[[type[T]], type[T]]:
 
     def register(cls: type[T]) -> type[T]:
         CLASSES[tag] = cls
-        TAGS[cls] = tag
+        setattr(cls, _TAG, tag)
         return cls
 
     return register
+
+
+def tag_of(cls: type) -> str | None:
+    """None unless this very class is storable: a subclass does not inherit it."""
+    return vars(cls).get(_TAG)
 
 
 class Foreign(ABC):

@@ -9,7 +9,7 @@ from automl.families import FAMILIES, Family
 from automl.families.estimator import Estimator
 from automl.features import STEPS, Step
 from automl.labels import Labels
-from automl.storable import TAGS
+from automl.storable import tag_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Toolkit:
         others = [item for item in given if item not in steps]
         families = [item if isinstance(item, Family) else Estimator(item) for item in others]
         for step in steps:
-            if step not in TAGS:
+            if not tag_of(step):
                 raise InputError(f"The step {step.__name__} cannot be saved: mark it @storable('a_name').")
         options = [option for step in (*STEPS, *steps) for option in set(step.options)]
         names = [*FAMILIES, "features", "portfolio", *(family.name for family in families)]

@@ -54,4 +54,4 @@ class LeastSquares(Family):
 huber = Estimator(HuberRegressor(max_iter=1000), {"epsilon": {"low": 1.1, "high": 3.0}}, name="huber")
 model = AutoModel(families=["linear"], plugins=[huber, LeastSquares(), Squares], max_trials=6, cv=3)
 model.fit(load_diabetes(as_frame=True).frame)
-print(model.leaderboard()[["name", "features", "score", "weight"]])
+print(model.leaderboard()[["name", "score", "weight"]])

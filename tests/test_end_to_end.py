@@ -82,8 +82,17 @@ def test_the_readme_example_runs_with_a_live_display(tmp_path):
     assert list(tmp_path.glob("*.automl"))
 
 
-@pytest.mark.parametrize(
-    ("example", "expected"), [("quick_start", "AUC on new rows 0.9"), ("own_metric_and_space", "lightgbm")]
-)
-def test_examples(example, expected, tmp_path):
-    assert expected in python(ROOT / "examples" / f"{example}.py", cwd=tmp_path).stdout
+EXAMPLES = {
+    "quick_start": "AUC on new rows 0.9",
+    "own_metric_and_space": "lightgbm",
+    "plugins": "least_squares",
+    "resume_and_deploy": "within their 90% intervals",
+    "track_with_mlflow": "MLflow has 4 runs",
+}
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_examples(example, tmp_path):
+    done = python(ROOT / "examples" / f"{example}.py", cwd=tmp_path, MLFLOW_DISABLE_TELEMETRY="true")
+    assert EXAMPLES[example] in done.stdout
+    assert "failed" not in done.stderr
