@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _INTERPRETED_ROWS_AT_ONCE = 20_000
 # Compiling a model of more bytes takes longer than NumPy does for so many rows.
 _QUICKLY_COMPILED_BYTES = 2 * 2**20
-_FEW_ROWS = 200
+_FEW_ROWS = 500
 
 
 def expresses(kind: type, method: str) -> bool:
