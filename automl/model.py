@@ -73,9 +73,9 @@ class AutoModel(Arguments, FittedModel):
             max_disk=disk_bytes(self.max_disk),
             warm_start=self._warm_rows(request),
         )
-        dataset = self._prepare(X, y, sample_weight, request)
-        draft = Draft.of(request, dataset)
-        self._fitted, self._materials = run(request, draft, progress)
+        with request.head_start() as workers:
+            draft = Draft.of(request, self._prepare(X, y, sample_weight, request))
+            self._fitted, self._materials = run(request, draft, progress, workers)
         self._scorer = draft.scorer
         if failed := [row for row in self._fitted.leaderboard if row.status == Status.FAILED]:
             cause = f"{failed[0].name}: {failed[0].error.splitlines()[0]}"

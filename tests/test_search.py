@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from automl import AutoMLWarning
 from automl.families.watches import Curve
 from automl.search.budget import Budget
 from automl.search.evaluation import FoldJob, FoldResult
@@ -72,6 +73,17 @@ def test_on_a_large_table_a_weak_but_different_candidate_passes_and_a_twin_does_
         return race.passes(trial, None, 0)
 
     assert [passes(0, 2 * a), passes(1, 2 * a), passes(2, 2 * b), passes(3, -a)] == [True, False, True, False]
+
+
+def test_without_time_to_refit_the_validated_model_stands_in(in_process):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    frame = mixed_frame("binary")
+    with pytest.warns(AutoMLWarning) as caught:
+        model = quick(cv="holdout", callback=interrupt).fit(frame)
+    assert any("no time to refit" in str(warning.message) for warning in caught)
+    assert np.mean(model.predict(frame) == frame["target"]) > 0.85
 
 
 def test_the_interval_allows_for_a_steep_learning_curve(in_process):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from automl.search.space import Space
 from automl.settings import Settings
 from automl.toolkit import Toolkit
 from automl.validation import Folds, MetricRequest, Scorer, make_folds
-from automl.workers import Workers, start_workers
+from automl.workers import Workers, runs_locally, start_workers
 
 _PRELOADED = ("lightgbm", "automl.search.evaluation")
 
@@ -43,6 +44,10 @@ class Request:
 
     def workers(self) -> Workers:
         return start_workers(self.cluster, self.n_jobs, _PRELOADED)
+
+    def head_start(self) -> AbstractContextManager[Workers | None]:
+        """Local workers import their libraries while the data is typed. Ray would hold up its errors."""
+        return self.workers() if runs_locally(self.cluster) else nullcontext()
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Search:
         self.standings = Standings(problem, budget.seconds, LatencyLimit.of(case, request.max_latency_ms))
         self._stack = StackLevel(problem, self.standings)
         self._growth = GrowthProbe(problem, self.standings)
+        self.lacks_refit = False
+        """Whether it ended before any refit, so that the members are models of the last fold."""
         self.reserved_seconds = 0.0
         """For what the listeners do at the end."""
         self.on_result: list[Callable[[Trial], object]] = []
@@ -68,7 +70,18 @@ class Search:
 
     def run(self) -> None:
         self._workers.share(self._problem)
-        while self.seconds_left() > (0 if self.standings.has_model else -self._grace):
+        try:
+            self._loop()
+        finally:
+            for trial in [] if self.standings.has_model else self.standings.stand_ins():
+                trial.fits, self.lacks_refit = tuple(trial.fold_fits.values()), True
+
+    def _has_time(self) -> bool:
+        has_answer = self.standings.has_model or self.standings.stand_ins()
+        return self.seconds_left() > (0 if has_answer else -self._grace)
+
+    def _loop(self) -> None:
+        while self._has_time():
             self._update_ensemble(patient=self._budget.timed)
             while self._dispatcher.feed() and self._start_trial():
                 pass

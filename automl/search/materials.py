@@ -107,12 +107,12 @@ class InFolder(Materials):
             yield trial
 
     def has_models(self, trial: Trial, folds: Folds) -> bool:
-        parts = [layout.REFITS] if folds.refit else [layout.REFITS, layout.MODELS]
+        parts = [layout.REFITS] if trial.needs_refit(folds) else [layout.REFITS, layout.MODELS]
         return any(layout.trial_file(self.path, part, trial.number).exists() for part in parts)
 
     def fetch_models(self, trial: Trial, folds: Folds) -> None:
         trial.fold_fits = dict(self._read(layout.MODELS, trial) or ())
-        own = () if folds.refit else tuple(trial.fold_fits.values())
+        own = () if trial.needs_refit(folds) else tuple(trial.fold_fits.values())
         trial.fits = own or self._read(layout.REFITS, trial) or ()
 
     def _read(self, part: str, trial: Trial) -> Any:

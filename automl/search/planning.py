@@ -16,6 +16,7 @@ _WORKER_BYTES = 900 * 2**20
 _FEATURE_COPIES = 4
 _USEFUL_ROWS = 20_000
 _FEWEST_ROWS = 200
+_BASELINE_ROWS = 100_000
 _RECENT_DESCENTS = 100
 
 
@@ -69,6 +70,8 @@ class Planner:
     def plan(self, candidate: Candidate, seconds: float, *, insist: bool = False) -> Plan | None:
         """Within `seconds` a fold: by cheaper parameters, then by a sample of rows. None if neither does."""
         rows = min(self._rows, self._rows_in_memory(candidate))
+        if not self._families[candidate.family].learns:
+            rows = min(rows, _BASELINE_ROWS)
         fewest = _FEWEST_ROWS if insist else min(rows / 2, _USEFUL_ROWS)
         while (plan := self._plan_on(candidate, rows, seconds)).seconds > 1.1 * seconds:
             if (rows := int(rows * 0.75)) < fewest:

@@ -99,8 +99,7 @@ def refit(found: Result, request: Request, draft: Draft) -> tuple[Result, Materi
             standings.admit(trial)
             trial.results.clear()
             trial.finished_at = request.budget.elapsed()
-        if case.problem.folds.refit:
-            training.refit(trials)
+        training.refit([trial for trial in trials if not trial.fits])
         if not standings.limit:  # with one, some members may have to go
             standings.blender.weights = dict(enumerate(ensemble.weights))
         standings.time_contenders()

@@ -22,6 +22,7 @@ from automl.search.resumption import finished_result, refuse_another_search, res
 from automl.search.standings import Standings
 from automl.store.folder import claimed
 from automl.store.status import last_status
+from automl.workers import Workers
 
 
 class Observer(Protocol):
@@ -32,7 +33,10 @@ class Observer(Protocol):
     ) -> AbstractContextManager[Callable[[Standings], None]]: ...
 
 
-def run(request: Request, draft: Draft, progress: Observer) -> tuple[Result, Materials]:
+def run(
+    request: Request, draft: Draft, progress: Observer, workers: Workers | None = None
+) -> tuple[Result, Materials]:
+    """`workers` are started here, unless they had a head start."""
     progress.announce(*draft.scorer.notes)
     with ExitStack() as resources:
         resources.enter_context(threadpool_limits(1))  # the workers have every core
@@ -51,7 +55,7 @@ def run(request: Request, draft: Draft, progress: Observer) -> tuple[Result, Mat
         elif folder:
             progress.announce(f"Run folder: {folder.path}")
 
-        workers = resources.enter_context(request.workers())
+        workers = workers or resources.enter_context(request.workers())
         if not case:
             automatic = automatic_folds(draft.traits, request.budget.seconds * workers.size)
             case = draft.posed(request, automatic)
@@ -69,6 +73,11 @@ def run(request: Request, draft: Draft, progress: Observer) -> tuple[Result, Mat
             result = search.conclude()
             if recorder:
                 recorder.end(result, finished=not cause)
+        if search.lacks_refit:
+            message = (
+                "There was no time to refit, so the model has not learned from the rows that validated it."
+            )
+            warnings.warn(message, AutoMLWarning, stacklevel=3)
         if cause:
             message = f"The search ended early; keeping the best ensemble so far. {cause}"
             warnings.warn(message, AutoMLWarning, stacklevel=3)

@@ -177,6 +177,10 @@ class Standings:
             trials += [t for e in self._shortlist if self._learns(t := self.trials[e.number])][:1]
         return [trial for trial in trials if not trial.fits]
 
+    def stand_ins(self) -> list[Trial]:
+        """Learners that await their refit, and have a fold's model that could serve meanwhile."""
+        return [t for t in self.contenders() if self._learns(t) and t.fold_fits and not t.fits]
+
     def contenders(self) -> list[Trial]:
         return [self.trials[entry.number] for entry in self._shortlist]
 

@@ -16,6 +16,7 @@ from automl.problem import Problem
 from automl.search.candidate import Candidate
 from automl.search.evaluation import FoldJob, FoldResult
 from automl.search.planning import Plan
+from automl.validation import Folds
 
 
 class Status(StrEnum):
@@ -69,6 +70,10 @@ class Trial:
         plan = self.plan
         return FoldJob(plan.candidate, self.number, fold, self.position, plan.rows if plan.sampled else None)
 
+    def needs_refit(self, folds: Folds) -> bool:
+        """A refit on another sample of the same size would gain nothing, unless its rows are later."""
+        return folds.refit and (folds.forward or not self.plan.sampled)
+
     def free(self) -> None:
         self.fits, self.fold_fits, self.predictions = (), {}, []
 
@@ -100,7 +105,7 @@ class Trial:
         self.judge(problem, len(problem.folds.splits))
         paths = {fold: result.fitted for fold, result in sorted(self.results.items())}
         self.fold_fits = {fold: path.at(self.position) for fold, path in paths.items() if path}
-        self.fits = () if problem.folds.refit else tuple(self.fold_fits.values())
+        self.fits = () if self.needs_refit(problem.folds) else tuple(self.fold_fits.values())
         return self.pool(problem)
 
     def pool(self, problem: Problem) -> Entry:

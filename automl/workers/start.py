@@ -15,7 +15,7 @@ def start_workers(cluster: str | None, n_jobs: int | None, preload: Sequence[str
     if cluster is not None and not (isinstance(cluster, str) and cluster):
         raise InputError(f"cluster must be 'local', 'auto', a Ray address or None, not {cluster!r}.")
     size = _requested_size(n_jobs)
-    if cluster is None and not _ray_is_in_use():
+    if runs_locally(cluster):
         return LocalWorkers(size or _usable_cores(), preload)
 
     from automl.workers.ray_pool import RayWorkers
@@ -23,6 +23,10 @@ def start_workers(cluster: str | None, n_jobs: int | None, preload: Sequence[str
     if cluster == "local":
         size = size or _usable_cores()
     return RayWorkers(cluster or "auto", size, preload)
+
+
+def runs_locally(cluster: str | None) -> bool:
+    return cluster is None and not _ray_is_in_use()
 
 
 def _requested_size(n_jobs: object) -> int | None:
