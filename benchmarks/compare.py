@@ -31,6 +31,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--peer-budget", type=float, help="seconds for each peer's fit (default: ours)")
     add("--peer-python", help="an interpreter that has the peers (default: install them in .venv-peers)")
     add("--recorded", type=Path, help="earlier results of peers; those within the peer budget are used")
+    add("--keep", type=Path, help="a folder for our models, for the prediction benchmarks")
     add("--output", type=Path, help="the results file (default: benchmarks/output/DATA-BUDGET.jsonl)")
     args = parser.parse_args(argv)
 
@@ -66,7 +67,7 @@ def run_missing(args: argparse.Namespace, known: dict[Key, Result]) -> list[Resu
     for number, (folder, system, budget) in enumerate(missing, start=1):
         python = (args.peer_python or peer_python()) if is_peer(system) else Path(sys.executable)
         leaderboard = args.output.with_name(f"{args.output.stem}-leaderboards") / f"{folder.name}.csv"
-        result = run_once(python, folder, system, budget, leaderboard)
+        result = run_once(python, folder, system, budget, leaderboard, args.keep)
         append_result(args.output, result)
         results.append(result)
         news = f"failed, {result.error}" if result.error else f"loss {result.loss:.5g} in {result.fit_s} s"

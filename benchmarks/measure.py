@@ -1,6 +1,7 @@
 """Measure one system on one data set. `benchmarks.compare` runs this in a fresh process each time."""
 
 import argparse
+import pickle
 import statistics
 import time
 from collections.abc import Callable
@@ -24,7 +25,9 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def measure(folder: Path, name: str, budget: float, scratch: Path, leaderboard: Path) -> Result:
+def measure(
+    folder: Path, name: str, budget: float, scratch: Path, leaderboard: Path, keep: Path | None
+) -> Result:
     problem = read_problem(folder)
     train, test = pd.read_parquet(folder / "train.parquet"), pd.read_parquet(folder / "test.parquet")
     truth = test.pop(problem.target)
@@ -32,7 +35,8 @@ def measure(folder: Path, name: str, budget: float, scratch: Path, leaderboard: 
     system = build_system(name, problem, budget, scratch)
     fit_s = seconds(lambda: system.fit(train))
     system.prepare_to_serve()
-    # Scoring comes first, so that the timed calls find everything loaded.
+    # A warm-up and the scoring come first, so that the timed calls find everything loaded and compiled.
+    system.predict(test.iloc[:1])
     outcome = Outcome.of(problem.task, truth, system.predict(test), system.classes())
     batch_s = seconds(lambda: system.predict(test))
     row_s = [seconds(partial(system.predict, test.iloc[[i % len(test)]])) for i in range(LATENCY_CALLS)]
@@ -51,6 +55,10 @@ def measure(folder: Path, name: str, budget: float, scratch: Path, leaderboard: 
     if not isinstance(system, Ours):
         return result
 
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+        system.model.save(keep / f"{folder.name}.automl")
+        (keep / f"{folder.name}.pickle").write_bytes(pickle.dumps(vars(system.model)))  # with its search
     board = system.model.leaderboard()
     leaderboard.parent.mkdir(parents=True, exist_ok=True)
     board.to_csv(leaderboard, index=False)
@@ -72,8 +80,9 @@ def main() -> None:
     parser.add_argument("budget", type=float)
     parser.add_argument("leaderboard", type=Path, help="the CSV file to write, if the system is ours")
     parser.add_argument("answer", type=Path, help="the JSON file to write; its folder is scratch space")
+    parser.add_argument("keep", type=Path, nargs="?", help="a folder for our model")
     args = parser.parse_args()
-    result = measure(args.folder, args.system, args.budget, args.answer.parent, args.leaderboard)
+    result = measure(args.folder, args.system, args.budget, args.answer.parent, args.leaderboard, args.keep)
     args.answer.write_text(result.to_json(), encoding="utf-8")
 
 

@@ -43,12 +43,15 @@ def running(command: Sequence[object], log: IO[bytes] | None = None) -> Iterator
         process.wait()
 
 
-def run_once(python: Path, folder: Path, system: str, budget: float, leaderboard: Path) -> Result:
+def run_once(
+    python: Path, folder: Path, system: str, budget: float, leaderboard: Path, keep: Path | None = None
+) -> Result:
     """Measure in a fresh process. A crash or a hang becomes a failed result."""
     patience = 3 * budget + 600
     with tempfile.TemporaryDirectory(prefix="benchmark-") as scratch:
         answer, log_path = Path(scratch, "result.json"), Path(scratch, "log")
         arguments = [folder.absolute(), system, budget, leaderboard.absolute(), answer]
+        arguments += [keep.absolute()] if keep else []
         command = [python, "-m", "benchmarks.measure", *arguments]
         with log_path.open("wb") as log, running(command, log) as process:
             try:

@@ -1,6 +1,7 @@
 """New ensembles from a run's saved predictions. Nothing is trained."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -60,20 +61,21 @@ class Reselection:
         self.standings.limit = LatencyLimit(self.stopwatch, max_latency_ms) if limited else None
         return conclude(self.case, self.standings, growth=self._growth)
 
-    def frontier(self) -> pd.DataFrame:
-        """From the whole ensemble down, halving the time that its models may take."""
-        points: list[tuple[float, ...]] = []
-        limit, stopwatch = math.inf, self.stopwatch
+    def points(self) -> Iterator[tuple[float, float, Result]]:
+        """Each limit, the latency measured and the result: from none down, halving the models' time."""
+        limit, least = math.inf, LatencyLimit.enough_for(self.stopwatch.overhead)
         with suppress(InputError, SearchError):  # the limit has fallen below the quickest model
-            while len(points) < _MOST_POINTS:
+            for _ in range(_MOST_POINTS):
                 result = self.result(limit)
-                ensemble = result.predictor.ensemble
-                measured = stopwatch.milliseconds(ensemble)
-                models = sum(len(member.fits) for member in ensemble.members)
-                points.append((limit, measured, result.score, len(ensemble.members), models))
-                ample = LatencyLimit.enough_for(stopwatch.overhead)
-                limit = float(f"{ample + _FRONTIER_STEP * (min(measured, limit) - ample):.3g}")
-        return pd.DataFrame(points, columns=["max_latency_ms", "latency_ms", "score", "members", "models"])
+                yield limit, (measured := self.stopwatch.milliseconds(result.predictor.ensemble)), result
+                limit = float(f"{least + _FRONTIER_STEP * (min(measured, limit) - least):.3g}")
+
+    def frontier(self) -> pd.DataFrame:
+        rows = []
+        for limit, measured, result in self.points():
+            members = result.predictor.ensemble.members
+            rows.append((limit, measured, result.score, len(members), sum(len(m.fits) for m in members)))
+        return pd.DataFrame(rows, columns=["max_latency_ms", "latency_ms", "score", "members", "models"])
 
 
 def _on_scale_of(trained: Objective, scorer: Scorer) -> Scorer:
