@@ -151,12 +151,11 @@ def _walked(x: Tensor, trees: Trees, leaves: Floats, n_targets: int = 1) -> Tens
     bare = np.flatnonzero(roots < 0)
     children = np.vstack([children, np.repeat(roots[bare, None], 2, axis=1)])
     roots[bare] = len(trees.features) + np.arange(len(bare))
-    # Older runtimes take a root for a leaf if its children, a leaf and a split, have the same number.
-    for root in roots[children[roots, 0] == ~children[roots, 1]]:
-        leaf = ~children[root].min()
-        children[root, children[root].argmin()] = ~len(leaves)
-        leaves, leaf_targets = np.append(leaves, leaves[leaf]), np.append(leaf_targets, leaf_targets[leaf])
     is_leaf, numbers = children < 0, np.where(children < 0, ~children, children)
+    # Older runtimes misread a root whose children have the same number, so one gets a copy of its leaf.
+    clashing = roots[numbers[roots, 0] == numbers[roots, 1]]
+    order = np.r_[np.arange(len(leaves)), numbers[clashing, 0]]
+    numbers[clashing, is_leaf[clashing].argmax(axis=1)] = np.arange(len(leaves), len(order))
     features, thresholds, missing_right = (
         np.pad(values, (0, len(bare))) for values in (trees.features, trees.thresholds, trees.missing_right)
     )
@@ -172,6 +171,6 @@ def _walked(x: Tensor, trees: Trees, leaves: Floats, n_targets: int = 1) -> Tens
         nodes_trueleafs=IntList(is_leaf[:, 0]),
         nodes_falsenodeids=IntList(numbers[:, 1]),
         nodes_falseleafs=IntList(is_leaf[:, 1]),
-        leaf_targetids=IntList(leaf_targets),
-        leaf_weights=leaves.astype(np.float64),
+        leaf_targetids=IntList(leaf_targets[order]),
+        leaf_weights=leaves[order].astype(np.float64),
     )
