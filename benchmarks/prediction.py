@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -89,7 +90,7 @@ def measure(saved: Path, test: pd.DataFrame, python: str, scratch: Path) -> list
     export(predictor, file)
     np.savez(inputs, *onnx_inputs(model, test).values())
     command = [python, "-I", Path(__file__).with_name("prediction_onnx.py"), file, inputs, outputs]
-    times = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    times = json.loads(subprocess.check_output(command, env={**os.environ, "ORT_DISABLE_TELEMETRY": "1"}))
     with np.load(outputs) as arrays:
         values, *labels = arrays.values()
     other_labels = 0

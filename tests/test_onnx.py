@@ -1,12 +1,13 @@
 """The exported file, run in ONNX Runtime as a user would, against the model's NumPy definition."""
 
 import json
+import runpy
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 
@@ -17,6 +18,7 @@ from automl.features import Pipeline
 from automl.features.dates import Dates, calendar_parts
 from automl.features.words import Words
 from automl.graph.program import Program
+from automl.graph.quiet_runtime import import_onnxruntime
 from automl.predictor.export import export, exportable
 from automl.predictor.members import Fitted, Member
 from automl.predictor.output import Output
@@ -37,7 +39,7 @@ def feed(predictor, frame):
 
 def exported(predictor, folder):
     export(predictor, folder / "model.onnx")
-    return onnxruntime.InferenceSession(folder / "model.onnx")
+    return import_onnxruntime().InferenceSession(folder / "model.onnx")
 
 
 def assert_parity(predictor, session, frame):
@@ -226,3 +228,16 @@ def test_a_model_beyond_the_formats_limit_is_refused_but_still_predicts(tmp_path
         linear("binary").schema.encode(mixed_frame("binary")),
     )
     np.testing.assert_array_equal(ensemble.predict(table), ensemble.interpret(table))
+
+
+def test_the_python_example_scores_the_file_that_its_companion_writes(
+    tmp_path, monkeypatch, capsys, in_process
+):
+    examples = Path(__file__).parents[1] / "examples" / "onnx"
+    monkeypatch.chdir(tmp_path)
+    model = runpy.run_path(examples / "fit_and_export.py")["model"]
+    capsys.readouterr()
+    runpy.run_path(examples / "score.py")
+    row = {"monthly fee": 95, "contract": "monthly", "joined": "2021-03-01"}
+    no, yes = model.predict_proba(row)[0]
+    assert capsys.readouterr().out.startswith(f"yes {no:.6f} {yes:.6f}\nno ")

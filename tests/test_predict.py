@@ -1,6 +1,7 @@
 """The compiled path of `predict`, against the NumPy definition and the libraries that grew the trees."""
 
 import copy
+import os
 import pickle
 import subprocess
 import sys
@@ -122,7 +123,7 @@ def test_latency_is_measured_on_the_compiled_graph_without_keeping_it(small, com
 
 
 @pytest.mark.usefixtures("in_process")
-def test_onnx_is_imported_on_use_and_no_booster_ever(tmp_path):
+def test_a_cold_process_imports_onnx_on_use_without_telemetry_and_no_booster(tmp_path):
     frame = mixed_frame("regression", 200)[["x", "size", "target"]]
     model = quick(max_trials=1).fit(frame)
     predictor = predictor_of(frame, ("lightgbm", {}), ("xgboost", {}), ("catboost", {}), ("extra_trees", {}))
@@ -135,7 +136,15 @@ assert not {"onnx", "onnxruntime"} & set(sys.modules)
 print(model.predict({"x": 1, "size": 2})[0])
 assert not {"lightgbm", "xgboost", "catboost", "sklearn"} & set(sys.modules)
 """
-    output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model.automl"])
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("ORT_", "XDG_"))} | {
+        "HOME": str(home)
+    }
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, tmp_path / "model.automl"], env=environment
+    )
+    assert not list(home.iterdir())  # where the runtime's telemetry would keep its identifier
     assert float(output) == model.predict({"x": 1, "size": 2})[0]
 
 

@@ -10,6 +10,7 @@ from automl.data import Table
 from automl.graph.columns import Columns
 from automl.graph.plan import Plan
 from automl.graph.protobuf import Port, serialised
+from automl.graph.quiet_runtime import import_onnxruntime
 from automl.graph.table import GraphTable
 from automl.graph.tensors import Graph
 
@@ -23,8 +24,7 @@ class Program:
     """Compiled for tables with the columns of `example`. It keeps no threads, and any may call it."""
 
     def __init__(self, express: Callable[[GraphTable], Columns], example: Table) -> None:
-        import onnxruntime
-
+        onnxruntime = import_onnxruntime()
         graph = Graph()
         counts = {name: getattr(example, name).shape[1] for name in _BLOCKS}
         tensors = {name: graph.tensor(dtype) for name, dtype in _BLOCKS.items()}

@@ -10,6 +10,7 @@ from automl.data import Task
 from automl.data.column import Column
 from automl.errors import ExportError
 from automl.graph import GraphTable
+from automl.graph.quiet_runtime import import_onnxruntime
 from automl.predictor.export_ports import exported_labels, input_names
 from automl.predictor.predictor import Predictor
 
@@ -74,8 +75,7 @@ def _texts(words: list[str], rng: np.random.Generator) -> Array:
 
 def check(model: bytes, predictor: Predictor, rows: dict[str, Array]) -> None:
     """Raises unless the model, run as a user would run it, gives the predictor's answers."""
-    import onnxruntime
-
+    onnxruntime = import_onnxruntime()
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     chunks = [slice(1), *(slice(start, start + _ROWS_AT_ONCE) for start in range(1, _ROWS, _ROWS_AT_ONCE))]
     results = [session.run(None, {name: cells[chunk] for name, cells in rows.items()}) for chunk in chunks]

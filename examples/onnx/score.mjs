@@ -1,5 +1,6 @@
 // Score churn.onnx from Node.js, after `npm install onnxruntime-node`.
-import ort from "onnxruntime-node";
+process.env.ORT_DISABLE_TELEMETRY ??= "1"; // or the runtime sends usage events to Microsoft
+const { default: ort } = await import("onnxruntime-node");
 
 const customers = [
   { "monthly fee": 95, contract: "monthly", joined: "2021-03-01" },

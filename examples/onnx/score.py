@@ -1,6 +1,10 @@
 """Score churn.onnx with nothing but onnxruntime and NumPy."""
 
+import os
+
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the runtime sends usage events to Microsoft
 import onnxruntime
 
 session = onnxruntime.InferenceSession("churn.onnx")
