@@ -186,6 +186,13 @@ def test_kept_columns_are_unchanged_and_run_no_formula(model, name, read):
     assert result.stderr == ""
 
 
+def test_a_kept_column_of_days_and_times_loses_no_time(model):
+    moments = pd.to_datetime(["2024-01-31 00:00", "2024-01-31 09:30"])
+    mixed_frame("binary", 2).assign(seen=moments).to_excel("new.xlsx", index=False, engine="xlsxwriter")
+    found = pd.read_csv(io.StringIO(run("predict", model, "new.xlsx", "-k", "seen").stdout))
+    assert_array_equal(pd.to_datetime(found["seen"], format="ISO8601"), moments)
+
+
 def test_a_file_without_rows_gives_a_header(folder, model):
     header = (folder / "binary.csv").read_text().splitlines()[0]
     assert run("predict", model, "-", "-k", "town", input=header).stdout == "town,target\n"

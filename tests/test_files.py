@@ -185,6 +185,7 @@ def test_the_header_is_found_and_no_row_is_lost(write, text, names, rows):
         ("a.csv", 'x,y\n1,a\n2,"b\n3,c\n4,d\n', "quote on line 3"),
         ("a.csv", 'x,y\n1,"a\n2,b\n3,"c\n4,d\n', "quote on line 2"),
         ("a.csv", "5.1,3.5,a\n4.9,3.0,b\n4.7,3.2,a\n", "no column names.*--header-row 0"),
+        ("a.csv", "a,b,yes\nc,b,no\na,d,yes\n", "no column names"),
         ("a.csv", "x, x ,y\n1,2,3\n", "called 'x'"),
         ("a.csv", "x;y\n1.234;1\n12;2\n", r"'x'.*'1\.234'.*--decimal"),
         ("a.csv", "x\ty\n1,234\t1\n12\t2\n", r"'x'.*'1,234'.*--decimal"),
@@ -202,6 +203,8 @@ def test_errors_name_the_cause(write, name, text, message):
 def test_a_missing_file_and_a_zip_of_several(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read_table(tmp_path / "none.csv")
+    with pytest.raises(InputError, match="does not exist"):
+        read_table(CSV)
     with zipfile.ZipFile(tmp_path / "two.zip", "w") as archive:
         archive.writestr("train.csv", CSV)
         archive.writestr("test.csv", CSV)
@@ -258,6 +261,15 @@ def test_parts_agree_with_the_whole_when_only_the_last_row_shows_the_dialect(
     assert len(parts) > 2
     assert pd.concat(parts)["x"].tolist() == [1.234] * 400 + [1.5]
     assert pd.concat(parts)["day"].dt.month.tolist() == [1] * 401
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.csv", "utf-8"), ("a.csv", "cp1252"), ("a.zip", "utf-8")])
+def test_a_reading_may_be_abandoned(tmp_path, monkeypatch, name, encoding):
+    monkeypatch.setattr("automl.data.files.delimited._BLOCK_BYTES", 1)
+    pd.concat([FRAME] * 100).to_csv(tmp_path / name, index=False, encoding=encoding)
+    parts = Reading(TableFile(tmp_path / name, encoding=encoding), fitted=CLEAN.schema).for_prediction(8)
+    assert_same_table(CLEAN.schema.encode(next(parts)[1]).take(slice(N)), CLEAN.table)
+    parts.close()
 
 
 def test_json_keys_may_be_absent_and_types_mixed(write):

@@ -1,6 +1,8 @@
 """A file's predictions, a part at a time, so that memory does not grow with the file."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +44,7 @@ class Predictions:
         """Arrow tables of the kept columns and the predictions."""
         console = Console(stderr=True, quiet=not show_progress)
         try:
-            for raw, frame in self.reading.for_prediction(CELLS_AT_ONCE):
+            for raw, frame in _one_ahead(self.reading.for_prediction(CELLS_AT_ONCE)):
                 kept = {name: raw[find(raw, name, "column to keep")] for name in self._wanted.keep}
                 predicted = self._predicted(frame)
                 # A kept column, such as the true target, goes on being called by its name.
@@ -67,6 +69,16 @@ class Predictions:
         if wanted.interval is not None:
             columns[f"{name}_low"], columns[f"{name}_high"] = model.predict_interval(frame, wanted.interval).T
         return columns
+
+
+def _one_ahead(parts: Generator[tuple[Frame, Frame], None, None]) -> Iterator[tuple[Frame, Frame]]:
+    """Reads the next part while this one is predicted. Arrow releases the interpreter's lock."""
+    with closing(parts), ThreadPoolExecutor(1) as reader:
+        part = next(parts, None)
+        while part is not None:
+            following = reader.submit(next, parts, None)
+            yield part
+            part = following.result()
 
 
 def _rewrite_line(console: Console, text: str) -> None:

@@ -14,7 +14,6 @@ import pyarrow.csv
 
 from automl.data.files.header import HEAD_ROWS, column_names, expected_count, find_header, usual_width
 from automl.data.files.source import Source
-from automl.data.files.table_file import how_to_set
 from automl.data.frames import Frame, Name, named
 from automl.data.strings import from_arrow, matching, may_hold
 from automl.errors import InputError
@@ -128,7 +127,7 @@ def _tables(source: Source, layout: _Layout, lines: list[str], width: int) -> It
     }
     schema = pa.schema([(position, pa.string()) for position in positions])
     batches: list[Any] = []
-    with source.utf8() as stream:
+    with source.native_utf8() as stream:
         stream.read(len("".join(lines[: layout.header_lines]).encode()))
         try:
             size = 0
@@ -143,6 +142,9 @@ def _tables(source: Source, layout: _Layout, lines: list[str], width: int) -> It
                 raise _misfit_error(misfits[0], source) from error
             if "straddl" in str(error):
                 _check_quotes(source)
+                raise InputError(
+                    f"A row of {source.file} is longer than 1 MB. Save the table as Parquet."
+                ) from error
             if "Empty CSV" not in str(error):
                 raise
     yield pa.Table.from_batches(batches, schema)
@@ -151,8 +153,8 @@ def _tables(source: Source, layout: _Layout, lines: list[str], width: int) -> It
 def _misfit_error(row: Any, source: Source) -> InputError:
     return InputError(
         f"Row {row.number:,} below the header of {source.file} has {row.actual_columns} fields where "
-        f"{row.expected_columns} are expected: {row.text[:80]!r}. Correct or remove it. If the layout was "
-        f"misjudged, set --separator or --header-row, as in {how_to_set('header_row', 1)}."
+        f"{row.expected_columns} are expected: {row.text[:80]!r}. Correct or remove it, or set the "
+        "separator or the header row if those were misjudged."
     )
 
 

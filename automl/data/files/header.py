@@ -55,7 +55,7 @@ def column_names(rows: Sequence[Row], header: int, width: int, source: Source) -
         return list(range(width))
     if source.file.header_row is None and _is_data(rows[header], rows[header + 1 :]):
         raise InputError(
-            f"{source.file} seems to have no column names: row {header + 1} holds numbers like those below "
+            f"{source.file} seems to have no column names: row {header + 1} holds values like those below "
             f"it. If so, pass {how_to_set('header_row', 0)}. If these are the names, pass {header + 1}."
         )
     if titles := [row for row in rows[:header] if _filled(row)]:
@@ -125,7 +125,9 @@ def _could_be_names(row: Row, others: Sequence[Row]) -> bool:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     if not any(map(is_number, row)):
-        return False
+        others = [other for other in below if len(other) == len(row) and list(other) != list(row)]
+        recurring = [cell for cell, *rest in zip(row, *others, strict=True) if cell in rest]
+        return len(_filled(recurring)) > max(1, len(row) / 2)
     cells = [row[position] for position in number_columns(below) if position < len(row)]
     if not cells or not all(is_number(cell) or is_marker(cell) for cell in cells):
         return False

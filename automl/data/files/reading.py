@@ -3,9 +3,10 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
+from os.path import isfile, lexists
 
 import pandas as pd
 
@@ -29,8 +30,9 @@ class Reading:
     """The file's columns take the spelling of `names`, or of the `fitted` columns, where those match."""
 
     def __init__(self, file: TableFile, names: Iterable[object] = (), fitted: Iterable[Column] = ()) -> None:
-        if not file.location.is_file():
-            problem = "is a folder or a pipe, not a file" if file.location.exists() else "does not exist"
+        # Unlike pathlib, these answer for any string, such as a file's contents passed by mistake.
+        if not isfile(file.location):  # noqa: PTH113
+            problem = "is a folder or a pipe, not a file" if lexists(file.location) else "does not exist"
             raise InputError(f"{str(file)[:200]!r} {problem}.")
         self._format = format_of(file.location)
         columns = {column.name: column for column in fitted}
@@ -68,7 +70,7 @@ class Reading:
                 typed[name] = converted_labels(column, texts[name])
         return typed, columns
 
-    def for_prediction(self, cells_at_once: float = math.inf) -> Iterator[tuple[Frame, Frame]]:
+    def for_prediction(self, cells_at_once: float = math.inf) -> Generator[tuple[Frame, Frame], None, None]:
         """Each part of the file as it is written, and with the model's columns converted."""
         self.source.cells_at_once = cells_at_once
         for raw in self._parts(self.source):

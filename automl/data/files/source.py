@@ -1,12 +1,16 @@
 """What the reader of each format is given: the file, its bytes, and a place for its remarks."""
 
+import codecs
 import io
 import lzma
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,6 +51,21 @@ class Source:
             else:
                 stream = pa.input_stream(path, compression=ARROW_CODECS.get(compression))
             yield pa.transcoding_input_stream(stack.enter_context(stream), self.file.encoding, "utf-8")
+
+    @contextmanager
+    def native_utf8(self) -> Iterator[Any]:
+        """As `utf8`, but without Python, which deadlocks a reader that is dropped while reading ahead."""
+        is_native = suffixes(self.file.location)[1] in ("", *ARROW_CODECS)
+        with self.utf8() as stream:
+            if is_native and codecs.lookup(self.file.encoding).name == "utf-8":
+                yield stream
+                return
+            with tempfile.TemporaryDirectory(prefix="automl-") as folder:
+                copy = Path(folder, "text")
+                with copy.open("wb") as file:
+                    shutil.copyfileobj(stream, file)
+                with pa.input_stream(copy) as native:
+                    yield native
 
     @contextmanager
     def lines(self) -> Iterator[io.TextIOWrapper]:

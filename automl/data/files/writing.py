@@ -7,7 +7,7 @@ import io
 import lzma
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,8 +21,7 @@ import pyarrow.parquet
 from automl.atomic import replacing
 from automl.data.files.sheet_writing import write_sheet
 from automl.data.files.table_file import format_of, suffixes
-from automl.data.frames import Cells, is_missing
-from automl.data.levels import level_name
+from automl.data.frames import Cells
 from automl.data.strings import may_hold
 from automl.errors import AutoMLWarning, InputError
 from automl.strict_json import to_json
@@ -70,10 +69,10 @@ def write_table(parts: Iterable[Any], path: Path, *, verbatim: bool = False) -> 
 
 def to_arrow(cells: Cells) -> Any:
     """A column of mixed types becomes text."""
-    try:
-        return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        return pa.array([None if is_missing(cell) else level_name(cell) for cell in cells], pa.string())
+    if cells.dtype != object or len(set(map(type, cells)) - {type(None)}) < 2:
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(cells, from_pandas=True)
+    return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
 
 
 def write_delimited(parts: Iterable[Any], stream: BinaryIO, separator: str, *, verbatim: bool) -> None:
@@ -131,7 +130,8 @@ def _as_text(column: Any) -> Any:
     kind = column.type
     if pa.types.is_boolean(kind):
         return pc.if_else(column, "True", "False")
-    if pa.types.is_nested(kind) or pa.types.is_temporal(kind) or isinstance(kind, pa.BaseExtensionType):
+    has_clock = pa.types.is_temporal(kind) and not pa.types.is_date(kind)
+    if pa.types.is_nested(kind) or has_clock or isinstance(kind, pa.BaseExtensionType):
         return pa.chunked_array([[None if v is None else str(v) for v in column.to_pylist()]], pa.string())
     return column.cast(pa.string())
 
