@@ -320,6 +320,12 @@ def test_roles_and_declared_kinds_in_a_file(write):
         assert_array_equal(getattr(data, name), getattr(expected, name))
 
 
+def test_serial_dates_are_pointed_out(write):
+    serials = (FRAME["day"] - pd.Timestamp("1899-12-30")).dt.days
+    (warning,) = prepare(write(csv(FRAME.assign(day=serials))), None, Roles()).warnings
+    assert warning.startswith("Column 'day' seems to hold a spreadsheet's day numbers")
+
+
 def test_units_stray_values_and_near_duplicates(write):
     frame = prices("{} kg".format).astype({"age": object})
     frame.loc[0, ["age", "city"]] = "about 30", "PARIS"

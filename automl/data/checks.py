@@ -8,7 +8,7 @@ import pandas as pd
 from automl.arrays import Array, Floats, Ints
 from automl.data.column import Kind
 from automl.data.frames import Name, listed
-from automl.data.identifiers import is_entity_name, is_id_name
+from automl.data.identifiers import is_date_name, is_entity_name, is_id_name
 from automl.data.levels import loose_name
 from automl.data.schema import Schema
 from automl.data.table import MISSING_CODE, Table
@@ -20,6 +20,7 @@ _MIN_ROWS = 30
 _MIN_MINORITY_ROWS = 5
 _MIN_GROUPS = 10
 _MAX_TYPED_LEVELS = 1000
+_SERIAL_OF_1970, _SERIAL_OF_2050 = 25_569, 54_789
 # The share of a guess's error below which one column counts as giving the target away.
 _CLASSIFICATION_ERROR = 0.05
 _REGRESSION_ERROR = 0.0005
@@ -83,6 +84,18 @@ def stray_value_warning(schema: Schema) -> str | None:
     name, value = strays[0]
     more = f", and so are {len(strays) - 1:,} more values: see the schema" if len(strays) > 1 else ""
     return f"In column {name!r}, {value!r} cannot be read and is taken as missing{more}."
+
+
+def serial_date_warning(table: Table, schema: Schema) -> str | None:
+    """A spreadsheet that loses a date's format saves the days since 1900."""
+    for column, values in zip(schema.of_kind("number"), table.numbers[:_SAMPLE_ROWS].T, strict=True):
+        days = values[~np.isnan(values)] if is_date_name(column.name) else values[:0]
+        if len(days) and days.min() >= _SERIAL_OF_1970 and days.max() <= _SERIAL_OF_2050:
+            return (
+                f"Column {column.name!r} seems to hold a spreadsheet's day numbers, such as {days[0]:.0f}, "
+                "and is read as numbers. If they are dates, format them as dates and save again."
+            )
+    return None
 
 
 def near_duplicate_warning(schema: Schema, target: Target) -> str | None:

@@ -10,6 +10,7 @@ from automl.data.checks import (
     give_away_warning,
     near_duplicate_warning,
     repeating_identifier_warning,
+    serial_date_warning,
     stray_value_warning,
 )
 from automl.data.column import Column, Kind
@@ -106,6 +107,7 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
     warnings = (
         *(reading.source.warnings if reading else ()),
         stray_value_warning(schema),
+        serial_date_warning(table, schema),
         near_duplicate_warning(schema, target),
         unlabelled
         and f"Left out {_rows(unlabelled)} of {frame_rows:,} where the target {name!r} is missing.",

@@ -18,6 +18,7 @@ MIN_ROWS = 10
 
 _LAST_YEAR = 2100
 _ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier"})
+_DATE_WORDS = frozenset({"date", "datum", "day", "time", "timestamp", "at", "created", "updated"})
 _ROW_NAMES = frozenset({"index", "idx", "key", "row", "row number", "row num", "rowid", "unnamed 0"})
 _ENTITIES = "subject|patient|participant|person|customer|client|user|member|account|session|speaker|student"
 _ENTITY_NAME = re.compile(f"(?:{_ENTITIES}) ?(?:id|no|nr|nbr|num|number|key|code|name)?")
@@ -30,6 +31,10 @@ def is_id_name(name: Name) -> bool:
     """
     words = _words(name)
     return bool(words) and (words[0] in _ID_WORDS or words[-1] in _ID_WORDS)
+
+
+def is_date_name(name: Name) -> bool:
+    return not _DATE_WORDS.isdisjoint(_words(name))
 
 
 def is_entity_name(name: Name) -> bool:
