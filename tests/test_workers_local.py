@@ -19,7 +19,7 @@ from test_workers_support import PATIENCE, gather, has_ended, hold_the_interpret
 from automl.errors import InputError, SearchError
 from automl.workers import Needs, start_workers
 from automl.workers.environment import child_environment
-from automl.workers.memory import available_memory
+from automl.workers.memory import available_memory, driver_spared
 from automl.workers.ray_job import vanishes_with_job
 
 
@@ -146,6 +146,17 @@ def test_available_memory_respects_a_containers_limit(tmp_path, membership, fold
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert available_memory(tmp_path) == 400
+
+
+@pytest.mark.parametrize(("inherited", "during"), [("1000", "300"), ("500", "500")])
+def test_a_driver_started_by_a_ray_worker_is_not_killed_first(tmp_path, inherited, during):
+    own, first = (tmp_path / "proc" / process / "oom_score_adj" for process in ("self", "1"))
+    for path, score in ((own, inherited), (first, "300")):
+        path.parent.mkdir(parents=True)
+        path.write_text(score)
+    with driver_spared(tmp_path):
+        assert own.read_text() == during
+    assert own.read_text() == inherited
 
 
 def test_a_relative_folder_in_a_ray_job_vanishes_unless_it_links_out(tmp_path, monkeypatch):

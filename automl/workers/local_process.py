@@ -5,13 +5,12 @@ import pickle
 import signal
 import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
 from queue import SimpleQueue
 from typing import IO
 
 from automl.workers.jobs import run_job
 from automl.workers.last_words import record_last_words
+from automl.workers.memory import volunteer_for_killing
 
 GREETING = b"automl worker\n"
 """Whatever precedes this on the worker's standard output was printed while Python started."""
@@ -41,9 +40,7 @@ def _read_exactly(pipe: IO[bytes], length: int) -> bytes:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # When memory runs out, Linux is to kill a worker and not the driver.
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    volunteer_for_killing()
     from_driver, to_driver = _take_standard_streams()
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(from_driver, requests), daemon=True).start()

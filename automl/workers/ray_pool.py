@@ -16,6 +16,7 @@ from automl.workers.environment import WORKER_SETTINGS
 from automl.workers.jobs import failure_reply
 from automl.workers.last_words import cause_of_death
 from automl.workers.local_modules import pickle_with_code
+from automl.workers.memory import driver_spared
 from automl.workers.pool import Pool, Request
 from automl.workers.ray_connection import connection
 from automl.workers.ray_import import ray
@@ -53,6 +54,7 @@ class RayWorkers(Pool[_Shared]):
         self._scouted: set[str] | None = None
         self._loop = Loop(self._follow_cluster, lambda error: self._break_down(f"Ray failed: {error!r}"))
         with ExitStack() as resources:
+            resources.enter_context(driver_spared())
             resources.enter_context(connection(cluster, private_cpus=n_jobs or 1))
             resources.callback(self._loop.stop)
             # Task events feed the dashboard, which a private Ray lacks.

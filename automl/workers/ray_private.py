@@ -102,6 +102,8 @@ def _head_settings(home: Path) -> dict[str, str]:
         "RAY_TMPDIR": str(home),
         "RAY_ADDRESS": "",
         "RAY_USAGE_STATS_ENABLED": "0",
+        # Ray lowers its workers' priority, which would starve them beside any other busy program.
+        "RAY_worker_niceness": "0",
         # Our tasks set variables, so they cannot use the processes that Ray starts in advance.
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
