@@ -77,8 +77,10 @@ def measure(rows: int, folder: Path) -> str:
     if process.returncode:
         raise SystemExit(f"automl predict failed with exit status {process.returncode}.")
 
+    cpu_before = time.process_time()
     frame, read = timed(lambda: pd.read_csv(data, dtype={"id": str}))
     expected, predicted = timed(lambda: model.predict_proba(frame))
+    cpu_in_memory = time.process_time() - cpu_before
     written = pd.read_csv(scores, dtype={"id": str})
     np.testing.assert_allclose(written.iloc[:, 1:], expected, atol=1e-9)
     if not written["id"].equals(frame["id"]):
@@ -89,7 +91,8 @@ def measure(rows: int, folder: Path) -> str:
         f"- predict_proba in memory: {predicted:.1f} s\n"
         f"- automl predict, with its start and its output: {streamed:.1f} s, "
         f"{streamed / (read + predicted):.2f} times their sum\n"
-        f"- Its peak memory (RSS, sampled): {max(sample.rss for sample in samples) / 1e9:.2f} GB"
+        f"- CPU time: {samples[-1].cpu_s:.1f} s, against {cpu_in_memory:.1f} s\n"
+        f"- Peak memory of the command (sampled RSS): {max(sample.rss for sample in samples) / 1e9:.2f} GB"
     )
 
 
