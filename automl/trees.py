@@ -10,6 +10,7 @@ from automl.arrays import Array, Floats, Ints
 from automl.storable import storable
 
 NO_SETS = np.zeros((0, 0), np.uint8)
+_PER_SPLIT = ("features", "thresholds", "missing_right", "children", "mostly_left")
 _WALKS_AT_ONCE = 100_000
 
 
@@ -96,12 +97,8 @@ class Trees:
     def joined(cls, parts: Sequence[Self]) -> Self:
         width = max(part.sets.shape[1] for part in parts)
         sets = [np.pad(p.sets, ((0, 0), (0, width - p.sets.shape[1]))) for p in parts if len(p.sets)]
-        sizes, *per_split = map(np.concatenate, zip(*((p.sizes, *p._per_split) for p in parts), strict=True))
-        return cls(*(sizes, *per_split, np.vstack(sets) if sets else NO_SETS))
-
-    @property
-    def _per_split(self) -> tuple[Array, ...]:
-        return self.features, self.thresholds, self.missing_right, self.children, self.mostly_left
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in ("sizes", *_PER_SPLIT)}
+        return cls(sets=np.vstack(sets) if sets else NO_SETS, **arrays)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -115,7 +112,7 @@ class Trees:
             if len(self.sets)
             else NO_SETS
         )
-        trees = type(self)(sizes, *(*(values[kept] for values in self._per_split), sets))
+        trees = type(self)(sizes, sets=sets, **{name: getattr(self, name)[kept] for name in _PER_SPLIT})
         return trees, _ranges(starts + np.arange(len(self))[chosen], sizes + 1)
 
     def numbered(self) -> tuple[Ints, Ints]:

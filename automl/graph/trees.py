@@ -69,8 +69,11 @@ def _oblivious_sums(plan: Plan, calls: list[Call], depth: int, n_outputs: int) -
 
 def _leaf_sums(plan: Plan, calls: list[Call], table: Floats, numbers: Tensor, n_trees: int) -> Ints:
     plan.reserve(len(calls) * n_trees * table.shape[1])
-    values = plan.graph.constant(table).take(numbers).cast(np.float64)
-    sums = values.reshape(len(calls), n_trees, -1).multiplied_by(np.ones((1, n_trees)))
+    if table.shape[1] == 1:  # several times quicker than a gather of rows
+        values = plan.graph.constant(table.ravel()).op("GatherElements", numbers.reshape(-1))
+    else:
+        values = plan.graph.constant(table).take(numbers)
+    sums = values.cast(np.float64).reshape(len(calls), n_trees, -1).multiplied_by(np.ones((1, n_trees)))
     return plan.unstacked(sums.reshape(len(calls), -1, table.shape[1]).transpose(0, 2, 1), calls)
 
 
