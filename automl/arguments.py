@@ -20,6 +20,7 @@ from automl.validation import parse_metric
 
 # What a loaded model needs to validate in the same way. Where to run is left to whoever loads it.
 _STORED = (
+    "metric",
     "positive_label",
     "task",
     "time_budget",

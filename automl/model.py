@@ -12,7 +12,7 @@ import pandas as pd
 
 from automl.arguments import Arguments
 from automl.data import Dataset, prepare
-from automl.data.frames import as_frame
+from automl.data.again import prepare_again
 from automl.errors import AutoMLWarning, InputError
 from automl.fitted import FittedModel
 from automl.predictor import archive
@@ -74,7 +74,7 @@ class AutoModel(Arguments, FittedModel):
             warm_start=self._warm_rows(request),
         )
         with request.head_start() as workers:
-            draft = Draft.of(request, self._prepare(X, y, sample_weight, request))
+            draft = Draft.of(request, self._announced(prepare(X, y, request.roles, sample_weight)))
             self._fitted, self._materials = run(request, draft, progress, workers)
         self._scorer = draft.scorer
         if failed := [row for row in self._fitted.leaderboard if row.status == Status.FAILED]:
@@ -87,14 +87,9 @@ class AutoModel(Arguments, FittedModel):
 
     def refit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A new model: the same members and weights trained on these rows, with no search."""
-        predictor, frame = self._result.predictor, as_frame(X)
-        request, schema, target = self._request_again(), predictor.schema, predictor.target.name
-        roles = {str(name) for name in (self.group, self.time, self.weight, target if y is None else None)}
-        kinds = {name: "ignore" for name in frame if str(name) not in roles}
-        kinds |= {column.name: column.kind for column in schema if column.kind != "ignore"}
-        task = "regression" if self._result.spread else "classification"
-        request = replace(request, roles=replace(request.roles, target=target, task=task, column_types=kinds))
-        draft = Draft.of(request, self._prepare(X, y, sample_weight, request))
+        request = retraining.as_before(self._result, self._request_again())
+        dataset = self._announced(prepare_again(self.schema_, X, y, request.roles, sample_weight))
+        draft = Draft.of(request, retraining.aligned(self._result, request, dataset))
         model = self._with(*retraining.refit(self._result, request, draft))
         model._scorer = draft.scorer
         return model
@@ -126,7 +121,7 @@ class AutoModel(Arguments, FittedModel):
     def compact(self) -> Self:
         """A new, much smaller and quicker model. Its `compaction_` says what that cost."""
         request = self._request_again()
-        reselection = Reselection(self._result, self._source("compact"), request)
+        reselection = Reselection(self._result, self._source("compact"), request, members_only=True)
         result, report = compaction.compact(self._result, reselection, request)
         Progress(self.verbose).announce(str(report))
         model = self._with(result, self._materials)
@@ -161,8 +156,7 @@ class AutoModel(Arguments, FittedModel):
         """A pickled or copied model leaves behind the table and the candidates that it did not use."""
         return {k: v for k, v in vars(self).items() if k != "_materials" or isinstance(v, InFolder)}
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, request: Request) -> Dataset:
-        dataset = prepare(X, y, request.roles, sample_weight)
+    def _announced(self, dataset: Dataset) -> Dataset:
         Progress(self.verbose).announce(*dataset.notes)
         for message in dataset.warnings:
             warnings.warn(message, AutoMLWarning, stacklevel=3)
@@ -183,12 +177,13 @@ class AutoModel(Arguments, FittedModel):
         return self._materials
 
     def _request_again(self) -> Request:
-        try:
-            return self._request()
-        except InputError as error:
-            if isinstance(self.metric, str) and self.metric == self._result.metric and not self._scorer:
-                error.add_note("Your own metric is stored by name only: set the model's metric to it again.")
-            raise
+        result = self._result
+        own_metric = "metric" not in result.arguments and not result.evidence.built_in_metric
+        if own_metric and isinstance(self.metric, str) and self.metric == result.metric:
+            raise InputError(
+                f"Your metric {result.metric!r} was stored by name only. Set it again, as model.metric = ..."
+            )
+        return self._request()
 
     def _warm_rows(self, request: Request) -> tuple[LeaderboardRow, ...]:
         earlier = self.warm_start

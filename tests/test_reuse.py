@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, root_mean_squared_log_error
+from sklearn.model_selection import TimeSeriesSplit
 
 from automl import AutoModel, InputError
 from automl.ensemble.selection import thrifty_selection
@@ -72,6 +73,62 @@ def test_refit_trains_the_same_recipe_on_fresh_rows(tmp_path, cv):
     assert np.abs(refitted.predict(fresh) - fresh["target"]).mean() < 7
     assert 4 < refitted.cv_score_ < 9
     assert model.predict(fresh).min() > 0
+
+
+def test_refit_keeps_the_positive_class_and_the_spelling_of_dates():
+    def sample(share, days):
+        rng = np.random.default_rng(0)
+        x, dates = rng.normal(size=200), [f"{day:02}/07/2024" for day in rng.choice(days, 200)]
+        return pd.DataFrame(
+            {"x": x, "day": dates, "target": np.where(x > np.quantile(x, 1 - share), "churn", "stay")}
+        )
+
+    model = quick(metric="f1", families="linear", max_trials=1).fit(sample(0.2, range(1, 29)))
+    refitted = model.refit(sample(0.8, range(1, 13)))
+    assert refitted._fitted.predictor.target.positive == 0
+    assert refitted.schema_["day"].date_format == model.schema_["day"].date_format
+
+
+def test_refit_takes_arrays():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    model = quick(families="linear", max_trials=1).fit(x, x[:, 0]).refit(x, x[:, 1])
+    np.testing.assert_allclose(model.predict(x), x[:, 1], atol=0.3)
+
+
+def test_what_a_saved_file_lacks_is_never_replaced_in_silence(tmp_path):
+    def mae(y, p):
+        return np.abs(y - p).max()
+
+    frame = table("regression", 100)
+    quick(metric=mae, cv=TimeSeriesSplit(2), families="linear", max_trials=1).fit(frame).save(tmp_path / "m")
+    loaded = AutoModel.load(tmp_path / "m").set_params(verbose=False)
+    with pytest.raises(InputError, match="by name only"):
+        loaded.refit(frame)
+    with pytest.raises(InputError, match="splitter was not stored"):
+        loaded.set_params(metric=mae).refit(frame)
+    with pytest.raises(InputError, match="for other rows"):
+        loaded.set_params(cv=[(np.arange(50), np.arange(50, 100))]).refit(table("regression", 200))
+
+
+def test_a_new_metric_is_scored_on_models_that_can_be_delivered():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=6000)
+    frame = pd.DataFrame({"x": x, "target": np.exp(x + rng.normal(size=6000))})
+    entries = [
+        {"name": n, "family": "lightgbm", "features": {"target_transform": n}} for n in ("none", "log")
+    ]
+    model = quick(cv="holdout", space={"portfolio": entries}, max_trials=2).fit(frame[:3000])
+    for other in (again := model.reensemble("mape"), again.compact()):
+        assert other.cv_score_ == pytest.approx(other.evaluate(frame[3000:])["mape"], rel=0.2)
+
+
+def test_compact_starts_from_the_model_in_hand(tmp_path):
+    frame = table("regression")
+    first = quick(families=FAMILIES, max_trials=1, run_dir=tmp_path).fit(frame)
+    quick(families=FAMILIES, max_trials=4, run_dir=tmp_path).fit(frame)
+    assert members(first.compact()) == members(first)
+    mape = first.reensemble("mape")
+    assert mape.compact().predict(frame).mean() == pytest.approx(mape.predict(frame).mean(), rel=0.005)
 
 
 def test_warm_start_tries_the_earlier_members_first(tmp_path):

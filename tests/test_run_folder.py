@@ -11,7 +11,16 @@ import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from automl import AutoMLError, AutoMLWarning, AutoModel, InputError, Metric, ModelFileError, RunFolderError
+from automl import (
+    AutoMLError,
+    AutoMLWarning,
+    AutoModel,
+    InputError,
+    Metric,
+    ModelFileError,
+    RunFolderError,
+    SearchError,
+)
 from automl.store import journal
 from automl.store.folder import claimed
 from automl.store.place import run_folder_path
@@ -175,6 +184,15 @@ def test_a_full_disk_is_named_and_the_run_resumes(folder, monkeypatch):
     kept = {row.name for row in recorded(folder)}
     assert len(kept) > 3
     assert kept < set(durable(folder, max_trials=8).fit(FRAME).leaderboard()["name"])
+
+
+def test_a_run_in_which_everything_failed_recovers_once_the_cause_is_gone(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("automl.search.evaluation.FoldJob.__call__", lambda *_: 1 / 0)
+        with pytest.raises(SearchError, match="ZeroDivisionError"):
+            durable(tmp_path, max_trials=30).fit(FRAME)
+    with pytest.warns(AutoMLWarning, match="trials failed"):
+        assert durable(tmp_path, max_trials=30).fit(FRAME).cv_score_ > 0.9
 
 
 def test_an_interrupted_run_keeps_its_model_and_its_time(tmp_path):

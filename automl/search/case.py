@@ -45,6 +45,10 @@ class Request:
     def workers(self) -> Workers:
         return start_workers(self.cluster, self.n_jobs, _PRELOADED)
 
+    def planned_workers(self, workers: Workers) -> int:
+        """A cluster may still be growing towards `n_jobs`."""
+        return max(self.n_jobs or 1, workers.size)
+
     def head_start(self) -> AbstractContextManager[Workers | None]:
         """Local workers import their libraries while the data is typed. Ray would hold up its errors."""
         return self.workers() if runs_locally(self.cluster) else nullcontext()

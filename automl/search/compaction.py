@@ -2,12 +2,13 @@
 
 import pickle
 from dataclasses import dataclass, replace
-from statistics import median
 
 from automl.ensemble.blending import CostLimit, Entry
+from automl.errors import SearchError
 from automl.predictor.members import Ensemble
 from automl.predictor.result import Result
 from automl.search.case import Request
+from automl.search.conclusion import trial_row
 from automl.search.reselection import Reselection
 from automl.search.retraining import trainer
 
@@ -43,35 +44,36 @@ class Compaction:
 
 def compact(original: Result, reselection: Reselection, request: Request) -> tuple[Result, Compaction]:
     standings, stopwatch = reselection.standings, reselection.stopwatch
-    blender, contenders = standings.blender, [t for t in standings.contenders() if t.fits]
-    sizes = {trial.number: _megabytes(trial.fits[0]) for trial in contenders}
+    blender, members = standings.blender, [trial for trial in standings.contenders() if trial.fits]
+    if not members:
+        raise SearchError("The run folder no longer has this model's members. Load it again.")
     whole, _ = standings.deliverable()
+    sizes = {trial.number: _megabytes(trial.fits[0]) for trial in members}
     time, size = sum(map(stopwatch.cost, whole.weights)), sum(sizes[entry.number] for entry in whole.weights)
 
     def cost(entry: Entry) -> float:
         """Its share of the whole blend's time plus its share of the size."""
-        kin = (sizes[t.number] for t in contenders if t.candidate.family == entry.family)
-        return stopwatch.cost(entry) / time + (sizes.get(entry.number) or median([*kin] or [size])) / size
+        return stopwatch.cost(entry) / time + sizes[entry.number] / size
 
     guide = blender.scorer.guide(blender.labels.y, blender.labels.weight)
-    loss = guide.loss_of(whole.predict(blender.rows))
-    chosen, limit, entries = whole, None, [trial.entry for trial in contenders if trial.entry]
+    loss, chosen = guide.loss_of(whole.predict(blender.rows)), whole
     while True:
         blender.limit = CostLimit(cost, _STEP * sum(map(cost, chosen.weights)))
-        blend = blender.blend(entries)
+        blend = blender.blend([trial.entry for trial in members if trial.entry])
         if not blend.weights or guide.loss_of(blend.predict(blender.rows)) > loss + _TOLERANCE * abs(loss):
             break
-        chosen, limit = blend, blender.limit
-    blender.limit = limit
+        chosen = blend
+    blender.limit = None
+    for trial in members:
+        if trial.entry not in chosen.weights:
+            trial.free()
 
-    if averaged := [t for entry in chosen.weights if len((t := standings.trials[entry.number]).fits) > 1]:
+    if averaged := [trial for trial in members if len(trial.fits) > 1]:
         with trainer(reselection.case, request) as training:
             for trial in averaged:
-                trial.plan = training.plan(
-                    next(row for row in original.leaderboard if row.number == trial.number)
-                )
+                trial.plan = training.plan(trial_row(trial, reselection.case))
             training.refit(averaged)
-    result = reselection.result()
+    result = reselection.result(request.max_latency_ms)
 
     def footprint(score: float, ensemble: Ensemble) -> Footprint:
         models = sum(len(member.fits) for member in ensemble.members)

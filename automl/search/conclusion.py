@@ -80,11 +80,11 @@ def trial_row(trial: Trial, case: Case, weight: float = 0.0) -> LeaderboardRow:
 
 def _why_no_model(standings: Standings) -> str:
     if standings.failed:
-        first = standings.failed[0]
-        return f"No model could be fitted: {len(standings.failed)} trials failed. {first.name}: {first.error}"
+        last = standings.failed[-1]
+        return f"No model could be fitted: {len(standings.failed)} trials failed. {last.name}: {last.error}"
     if standings.limit:
         return "No model was found that is within max_latency_ms. Raise it, or raise time_budget."
-    return "No model was finished in time. Raise time_budget, or use fewer folds."
+    return "No model was finished in time. Raise time_budget or use fewer folds, and on Ray check for CPUs."
 
 
 def _stacker_row(attempt: StackAttempt, kept: bool, standings: Standings) -> LeaderboardRow:

@@ -34,9 +34,9 @@ class Order:
 
 
 class Dispatcher:
-    def __init__(self, workers: Workers, *, in_order: bool) -> None:
-        """With `in_order`, outcomes are handled in submission order, so timing decides nothing."""
-        self._workers, self._in_order = workers, in_order
+    def __init__(self, workers: Workers, in_order_for: int | None = None) -> None:
+        """Given a worker count, it keeps to that and to submission order, so that timing decides nothing."""
+        self._workers, self._in_order_for = workers, in_order_for
         self._tickets = itertools.count()
         self._waiting: list[tuple[Priority, Order]] = []
         self._submitted: dict[int, Order] = {}
@@ -91,13 +91,13 @@ class Dispatcher:
             self.handle_next(1.0)
 
     def _due(self) -> int | None:
-        ticket = next(iter(self._submitted if self._in_order else self._arrived), None)
+        ticket = next(iter(self._submitted if self._in_order_for else self._arrived), None)
         return ticket if ticket in self._arrived else None
 
     def _has_room(self) -> bool:
         size, orders = self._workers.size, self._submitted.values()
-        if self._in_order:
-            return len(orders) < 3 * size
+        if self._in_order_for:
+            return len(orders) < 3 * self._in_order_for
         # Behind long jobs a queue saves nothing, and would hold up whatever turns out to be urgent.
         if len(orders) >= size and all(order.seconds > _LONG_SECONDS for order in orders):
             return False

@@ -41,15 +41,17 @@ class Search:
             self.space, case.traits, max(len(fold.train) for fold in problem.folds.splits)
         )
         self._scheduler = Scheduler(self.space, self._planner, budget, problem.seed)
-        self._dispatcher = Dispatcher(workers, in_order=not budget.timed)
+        self._dispatcher = Dispatcher(workers, None if budget.timed else request.planned_workers(workers))
         self._pace, self._race = Pace(problem, budget), Race(problem)
         self._refitting: set[Trial] = set()
         self._too_few_seconds = _FEWEST_SECONDS
         """Per fold. The scheduler has nothing new that fits in this."""
-        self._grace = _GRACE_SECONDS
+        self._grace = _GRACE_SECONDS + max(-budget.left(), 0)
         self.standings = Standings(problem, budget.seconds, LatencyLimit.of(case, request.max_latency_ms))
         self._stack = StackLevel(problem, self.standings)
         self._growth = GrowthProbe(problem, self.standings)
+        self.has_news = False
+        """Whether a trial has ended since the search was taken up."""
         self.lacks_refit = False
         """Whether it ended before any refit, so that the members are models of the last fold."""
         self.reserved_seconds = 0.0
@@ -199,6 +201,7 @@ class Search:
         seconds = trial.seconds if self._budget.timed else trial.plan.seconds * len(trial.results)
         self._scheduler.finish(trial, max(seconds, trial.plan.seconds if trial.error else 0))
         trial.results.clear()
+        self.has_news = True
         trial.finished_at = self._budget.elapsed()
         for listener in self.on_result:
             listener(trial)

@@ -47,8 +47,8 @@ class Stopwatch:
         return cost
 
     def time(self, trial: Trial) -> None:
-        if trial.fits and trial.number not in self._costs:
-            self.note(trial, row_milliseconds(alone(trial.fits[0]), self._table))
+        if (fits := (*trial.fits, *trial.fold_fits.values())) and trial.number not in self._costs:
+            self.note(trial, row_milliseconds(alone(fits[0]), self._table))
 
     def cost(self, entry: Entry) -> float:
         """A candidate without models has a say only in the honest estimate, where a guess will do."""

@@ -19,7 +19,7 @@ from automl.search.standings import Standings
 from automl.search.trial import Status, Trial
 from automl.storable import storable
 from automl.store import journal, layout
-from automl.validation import Folds
+from automl.validation import Folds, Objective
 
 
 @storable("training_data")
@@ -28,10 +28,12 @@ class TrainingData:
     dataset: Dataset
     folds: Folds
     seed: int
+    objective: Objective
+    """What the models were trained for."""
 
     @classmethod
     def of(cls, case: Case) -> Self:
-        return cls(case.dataset, case.problem.folds, case.problem.seed)
+        return cls(case.dataset, case.problem.folds, case.problem.seed, case.problem.labels.objective)
 
 
 @storable("validation")

@@ -24,14 +24,22 @@ _MOST_POINTS = 8
 
 
 class Reselection:
-    def __init__(self, result: Result, materials: Materials, request: Request) -> None:
-        self._result, data = result, materials.data()
-        scorer = _on_scale_of(result.predictor.objective, Draft.of(request, data.dataset).scorer)
-        draft = Draft(data.dataset, scorer)
-        self.case = draft.on(data.folds, data.seed, request.space.toolkit, request.arguments)
+    def __init__(
+        self, result: Result, materials: Materials, request: Request, *, members_only: bool = False
+    ) -> None:
+        data = materials.data()
+        scorer = _on_scale_of(data.objective, Draft.of(request, data.dataset).scorer)
+        case = Draft(data.dataset, scorer).on(data.folds, data.seed, request.space.toolkit, request.arguments)
+        # A member that is trained again must minimise the loss under which it was validated.
+        labels = replace(case.problem.labels, objective=data.objective)
+        self.case = replace(case, problem=replace(case.problem, labels=labels))
         self.standings = Standings(self.case.problem)
+        members = {member.name for member in result.predictor.ensemble.members}
         for trial in materials.trials():
-            self.standings.restore(trial, contending=materials.has_models(trial, data.folds), rescore=True)
+            wanted = trial.name in members or not members_only
+            self.standings.restore(
+                trial, contending=wanted and materials.has_models(trial, data.folds), rescore=True
+            )
         for trial in self.standings.contenders():
             materials.fetch_models(trial, data.folds)
         same_metric = scorer.name == result.metric
@@ -59,6 +67,7 @@ class Reselection:
     def result(self, max_latency_ms: float = math.inf) -> Result:
         limited = max_latency_ms < math.inf
         self.standings.limit = LatencyLimit(self.stopwatch, max_latency_ms) if limited else None
+        self.standings.discount_undeliverable()
         return conclude(self.case, self.standings, growth=self._growth)
 
     def points(self) -> Iterator[tuple[float, float, Result]]:

@@ -35,9 +35,10 @@ def finished_result(folder: RunFolder, status: RunStatus, request: Request) -> R
     return _stored_result(folder, request.space.toolkit.trusted)
 
 
-def resume(folder: RunFolder, case: Case, search: Search) -> None:
+def resume(folder: RunFolder, case: Case, search: Search) -> Result | None:
+    """Gives the search what the folder holds, and returns the folder's model."""
     if not folder.header:
-        return
+        return None
     trusted, standings = case.problem.toolkit.trusted, search.standings
     materials = InFolder.open(folder.path, trusted)
     for trial in materials.trials():
@@ -50,6 +51,15 @@ def resume(folder: RunFolder, case: Case, search: Search) -> None:
     if earlier := _stored_result(folder, trusted):
         standings.history[:] = earlier.evidence.history
     search.take_up()
+    return earlier
+
+
+def is_current(earlier: Result, search: Search, request: Request) -> bool:
+    """Whether the stored model is still the best: it may have a stacker, or members whose files are gone."""
+    trials, members = search.standings.trials, earlier.member_rows()
+    restored = all(row.number in trials and trials[row.number].fits for row in members)
+    same_limit = earlier.arguments.get("max_latency_ms") == request.arguments.get("max_latency_ms")
+    return same_limit and not search.has_news and bool(earlier.predictor.ensemble.stacker or not restored)
 
 
 def _stored_result(folder: RunFolder, trusted: tuple[str, ...]) -> Result | None:

@@ -9,6 +9,7 @@ from functools import partial
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from automl.data import Dataset, Task
 from automl.ensemble.blending import Blender
 from automl.ensemble.stacking import clearly_wins
 from automl.errors import InputError, SearchError
@@ -67,7 +68,7 @@ class Trainer:
 def trainer(case: Case, request: Request) -> Iterator[Trainer]:
     with threadpool_limits(1), request.workers() as workers:
         workers.share(case.problem)
-        yield Trainer(case, request, Dispatcher(workers, in_order=False))
+        yield Trainer(case, request, Dispatcher(workers))
 
 
 def _order(trial: Trial, fold: int | None) -> Order:
@@ -83,6 +84,25 @@ def _on_outcome(trial: Trial, fold: int | None, outcome: Outcome) -> None:
         trial.take_refit(outcome.value)
     else:
         trial.take_fold(fold, outcome.value)
+
+
+def as_before(found: Result, request: Request) -> Request:
+    """A request that reads fresh rows as the model's own were read."""
+    if "cv" not in found.arguments and request.cv == "auto":
+        raise InputError("The model's own splitter was not stored. Set it again, as model.cv = ...")
+    predictor, roles = found.predictor, request.roles
+    task = "regression" if predictor.target.task is Task.REGRESSION else "classification"
+    return replace(request, roles=replace(roles, target=predictor.target.name, task=task))
+
+
+def aligned(found: Result, request: Request, dataset: Dataset) -> Dataset:
+    """The positive class stays the same, even if it is no longer the rarer one."""
+    if isinstance(request.cv, list | tuple) and dataset.frame_rows != len(found.out_of_fold):
+        raise InputError("The index pairs in cv are for other rows. Set new ones, as model.cv = ...")
+    earlier = found.predictor.target
+    if request.roles.positive_label is None and earlier.labels == dataset.target.labels:
+        return replace(dataset, target=replace(dataset.target, positive=earlier.positive))
+    return dataset
 
 
 def refit(found: Result, request: Request, draft: Draft) -> tuple[Result, Materials]:

@@ -15,10 +15,10 @@ from automl.search.budget import Budget
 from automl.search.case import Case, Draft, Request
 from automl.search.driver import Search
 from automl.search.interruption import deferred_signals
-from automl.search.materials import InFolder, InMemory, Materials
+from automl.search.materials import InFolder, InMemory, Materials, TrainingData
 from automl.search.planning import automatic_folds
 from automl.search.recorder import Recorder
-from automl.search.resumption import finished_result, refuse_another_search, resume
+from automl.search.resumption import finished_result, is_current, refuse_another_search, resume
 from automl.search.standings import Standings
 from automl.store.folder import claimed
 from automl.store.status import last_status
@@ -48,6 +48,7 @@ def run(
             refuse_another_search(folder, case)
             status = last_status(folder.path)
             if result := finished_result(folder, status, request):
+                folder.write_data(TrainingData.of(case))  # in case it was damaged
                 progress.announce(f"The run in {folder.path} is finished. A larger budget extends it.")
                 return result, InFolder.open(folder.path, request.space.toolkit.trusted)
             progress.announce(f"Resuming {folder.path} after {status.elapsed:.0f} s.")
@@ -57,20 +58,22 @@ def run(
 
         workers = workers or resources.enter_context(request.workers())
         if not case:
-            automatic = automatic_folds(draft.traits, request.budget.seconds * workers.size)
+            automatic = automatic_folds(
+                draft.traits, request.budget.seconds * request.planned_workers(workers)
+            )
             case = draft.posed(request, automatic)
         progress.announce(
             f"Searching for the best {draft.scorer.name}: {case.problem.folds.name}, {workers.size} workers."
         )
         search = Search(case, request, workers)
         recorder = Recorder(folder, case, request, search) if folder else None
+        earlier = resume(folder, case, search) if folder else None
         if recorder:
-            resume(recorder.folder, case, search)
             recorder.begin(automatic)
         with deferred_signals() as signals:
             cause = _search(search, case, request.budget, progress, signals.check)
             workers.close()
-            result = search.conclude()
+            result = earlier if earlier and is_current(earlier, search, request) else search.conclude()
             if recorder:
                 recorder.end(result, finished=not cause)
         if search.lacks_refit:

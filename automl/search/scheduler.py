@@ -38,17 +38,18 @@ class Scheduler:
         """The current ensemble's weights."""
 
     def take_up(self, trials: Collection[Trial]) -> None:
-        """Continue after these. A portfolio entry that was cut down runs again if the budget has doubled."""
+        """Continue after these."""
         # The same seed would replay the same draws.
         self._seed = int(np.random.SeedSequence([self._seed, len(trials)]).generate_state(1)[0])
         self._rng = np.random.default_rng(self._seed)
         latest = {trial.candidate.name.partition(_AGAIN)[0]: trial for trial in trials}
         runs = Counter(trial.candidate.name.partition(_AGAIN)[0] for trial in trials)
+        in_vain = not any(t.status is Status.COMPLETE and t.candidate.family in self._spent for t in trials)
         due = []
         for candidate in self._portfolio:
             if not (last := latest.get(candidate.name)):
                 due.append(candidate)
-            elif _cut_down(last, candidate) and self._budget.seconds >= 2 * last.budget:
+            elif _deserves_another(last, candidate, self._budget.seconds, in_vain):
                 due.append(replace(candidate, name=f"{candidate.name}{_AGAIN}{runs[candidate.name] + 1}"))
         self._portfolio = due
         self._seen = {trial.candidate.key for trial in trials} - {candidate.key for candidate in due}
@@ -120,5 +121,7 @@ class Scheduler:
         return self._tuners[family]
 
 
-def _cut_down(trial: Trial, intended: Candidate) -> bool:
-    return trial.plan.sampled or trial.candidate.key != intended.key or trial.status is Status.RUNNING
+def _deserves_another(trial: Trial, intended: Candidate, budget: float, in_vain: bool) -> bool:
+    """A portfolio entry runs again if everything failed, or if it was cut down and the budget has doubled."""
+    cut_down = trial.plan.sampled or trial.candidate.key != intended.key or trial.status is Status.RUNNING
+    return (in_vain and trial.status is Status.FAILED) or (cut_down and budget >= 2 * trial.budget)

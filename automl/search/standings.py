@@ -39,6 +39,8 @@ class Standings:
         self._best: dict[str, Trial] = {}
         self._shortlist: list[Entry] = []
         self._blend = Blend({})
+        self._fresh_failures = 0
+        """Those before a resumption may have had a cause that is now gone."""
         self._stale = False
         self._selected_from = 1
         self._unsettled: set[Entry] = set()
@@ -61,7 +63,7 @@ class Standings:
 
     @property
     def hopeless(self) -> bool:
-        return len(self.failed) >= _FAILURES_TO_GIVE_UP and not self.has_model
+        return self._fresh_failures >= _FAILURES_TO_GIVE_UP and not self.has_model
 
     def start(self, plan: Plan) -> Trial:
         trial = self.trials[self.next_number] = Trial(self.next_number, plan, budget=self._budget_seconds)
@@ -128,6 +130,7 @@ class Standings:
     def fail(self, trial: Trial, error: str) -> None:
         trial.status, trial.error, trial.score, trial.loss = Status.FAILED, error, math.nan, math.inf
         self.failed.append(trial)
+        self._fresh_failures += 1
         self.forget(trial)
 
     def refresh(self, elapsed: float, *, patient: bool) -> bool:
@@ -204,15 +207,23 @@ class Standings:
                 return blend, ensemble
         raise SearchError("No model was found that is within max_latency_ms. Raise it.")
 
+    def discount_undeliverable(self) -> None:
+        """Where no refit will come, those that would be chosen but have no model must not be judged."""
+        self._unsettled = set()
+        while lacking := {e for e in self._select(self._judged()).weights if not self.trials[e.number].fits}:
+            self._unsettled |= lacking
+
     def cross_fitted(self) -> Prediction:
         """The predictions that judge the deliverable blend."""
-        # Candidates that were passed over must be judged too, since all the rows had a say in that.
-        # One that might be a member, but has no model yet, cannot be delivered and must not count.
-        judged = [e for e in self.entries if e not in self._unsettled or self.trials[e.number].fits]
-        return self.blender.cross_fitted(judged)
+        return self.blender.cross_fitted(self._judged())
 
     def fold_fits(self, blend: Blend) -> list[dict[int, Fitted]]:
         return [self.trials[entry.number].fold_fits for entry in blend.weights]
+
+    def _judged(self) -> list[Entry]:
+        # Candidates that were passed over must be judged too, since all the rows had a say in that.
+        # One that might be a member, but has no model yet, cannot be delivered and must not count.
+        return [e for e in self.entries if e not in self._unsettled or self.trials[e.number].fits]
 
     def _select(self, entries: list[Entry]) -> Blend:
         if self.limit:

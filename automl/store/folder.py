@@ -89,6 +89,9 @@ class RunFolder:
         self._write_json(
             layout.HEADER, {"format": "automl-run", "format_version": container.FORMAT_VERSION, **header}
         )
+        self.write_data(data)
+
+    def write_data(self, data: object) -> None:
         with self._writing(self.path / layout.DATA) as path:
             for part in layout.TRIAL_PARTS:
                 (self.path / part).mkdir(exist_ok=True)
