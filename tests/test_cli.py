@@ -18,7 +18,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from automl import AutoModel
+from automl.atomic import replacing
 from automl.cli import main
+from automl.cli.messages import in_command_terms
 
 from conftest import InProcessWorkers
 from tables import mixed_frame
@@ -250,3 +252,22 @@ def test_sigterm_saves_the_best_model_so_far_while_status_watches(folder):
     assert (process.returncode, output.splitlines()[-1]) == (0, "Saved in m.automl")
     assert "Traceback" not in errors
     assert AutoModel.load("m.automl").cv_score_ > 0.8
+
+
+@pytest.mark.parametrize("path", ["group=a/time=3.csv", "time=3.csv", "a/cv=3", "run_dir/column_types.csv"])
+def test_messages_leave_paths_alone(path):
+    assert in_command_terms(f"No {path} here. Pass gap=0.5.") == f"No {path} here. Pass --gap 0.5."
+
+
+def test_an_output_keeps_its_link_its_mode_and_its_pipe(tmp_path):
+    private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
+    private.touch(0o600)
+    link.symlink_to(private)
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for path in (link, pipe):
+            with replacing(path) as file:
+                file.write(b"new")
+        assert reader.read() == private.read_bytes() == b"new"
+    assert link.is_symlink()
+    assert private.stat().st_mode & 0o777 == 0o600

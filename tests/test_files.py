@@ -1,5 +1,6 @@
 """Files as people save them give the result of the frame that they were made from."""
 
+import datetime as dt
 import json
 import unicodedata
 import zipfile
@@ -137,11 +138,12 @@ def test_dialects(write, text):
     ("text", "message"),
     [
         (CSV + ",,,,,,,\n, ,,,,,,\n", "2 empty rows"),
+        (CSV + "Source: census,,,,,,,\n", "footer"),
         (CSV + HEADER + "\n", "1 repeated header row"),
         (f"{HEADER}\nyears,$,kg,,,,,-\n{BODY}", "row of units"),
         (CSV + f"{FRAME['age'].sum()},,,Total,,,,\n", "holds totals"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_rows_that_are_not_data_are_left_out_aloud(write, text, message):
     with pytest.warns(AutoMLWarning, match=message):
@@ -167,8 +169,11 @@ def test_a_row_that_only_looks_like_totals_is_kept(write):
         ("a,b,c,d\n1,,,\n,2,,\nw,x,y,z\n", ["a", "b", "c", "d"], 3),
         ("a,b\nx,y\n\nv,w\nx,w\n", ["a", "b"], 3),
         ("mass, kg;y\n1,5;2\n2,5;3\n", ["mass, kg", "y"], 2),
-        ('text,y\n"one,\ntwo",1\n5" nail,2\n', ["text", "y"], 2),
+        ('text,y\n"one, two,\nthree",1\n5" nail,2\n', ["text", "y"], 2),
         ("x,y", ["x", "y"], 0),
+        ("review,,label\ngood,a,yes\nbad,b,no\nfine,c,no\n", ["review", "Unnamed: 1", "label"], 3),
+        ("Sales, by day, by shop, final\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
+        ("name\nAnn\nLee, Bo\nCy\nDi\n", ["name"], 4),
     ],
 )
 def test_the_header_is_found_and_no_row_is_lost(write, text, names, rows):
@@ -180,7 +185,7 @@ def test_the_header_is_found_and_no_row_is_lost(write, text, names, rows):
     ("name", "text", "message"),
     [
         ("a.csv", "\n", "is empty"),
-        ("a.csv", "x,y\n1,2\n3\n4,5\n6,7\n", "Row 2 .* 1 fields where 2"),
+        ("a.csv", 'ids,x\n"1,2","1,234"\n"3,4","2,500"\n', "'x'.*--decimal"),
         ("a.csv", "x,y\n1,2\n3,4,5\n4,5\n", "Row 2 .* 3 fields where 2"),
         ("a.csv", 'x,y\n1,a\n2,"b\n3,c\n4,d\n', "quote on line 3"),
         ("a.csv", 'x,y\n1,"a\n2,b\n3,"c\n4,d\n', "quote on line 2"),
@@ -215,7 +220,7 @@ def test_a_missing_file_and_a_zip_of_several(tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_must_be_named(write, encoding):
     for text in (CSV, HEADER + "\n" + BODY.replace("é", "e") * 20 + BODY):
-        with pytest.raises(InputError, match="--encoding"):
+        with pytest.raises(InputError, match=r"--encoding.*utf-16"):
             read_table(write(text, encoding=encoding))
     assert_reads_as_clean(TableFile(write("Année\n" + CSV, encoding=encoding), encoding=encoding))
 
@@ -388,3 +393,77 @@ def test_sparse_matrices(convert):
     assert_same_table(data.schema.encode(convert(dense)), data.table)
     with pytest.raises(InputError, match="250,000,000 cells"):
         prepare(convert((10**5, 10**5)), None, Roles())
+
+
+def test_a_remark_after_one_row_does_not_shift_the_columns(write):
+    with pytest.warns(AutoMLWarning, match="one field more"):
+        frame = read_table(write("age,label,income\n20,0,37,\n27,1,57,check\n31,0,40,\n"))
+    assert frame["age"].tolist() == [20, 27, 31]
+
+
+@pytest.mark.parametrize(
+    "body", ["p,q\nr,s\nt,u\n", "1,2\n3,4\n5,6,7,8\n", "1,2,3,4\n\n" * 500 + "5\n6,7\n"], ids=range(3)
+)
+def test_short_rows_are_padded_aloud(write, monkeypatch, body):
+    monkeypatch.setattr("automl.data.files.delimited._BLOCK_BYTES", 1)
+    path = write("a,b,c,d\n" + body)
+    with pytest.warns(AutoMLWarning, match="[23] short rows"):
+        frame = read_table(path)
+    found, expected = (f.astype(object).where(f.notna(), None) for f in (frame, pd.read_csv(path)))
+    assert found.to_dict("list") == expected.to_dict("list")
+
+
+@pytest.mark.parametrize("texts", [['"Great film', "dull", 'he said no"'], ["fine", '"Great film', "dull"]])
+def test_stray_quotes_between_tabs_are_text(write, texts):
+    path = write("text\ty\n" + "".join(f"{text}\t1\n" for text in texts))
+    assert read_table(path)["text"].tolist() == texts
+
+
+def test_quotes_that_enclose_values(write):
+    texts = ['say "no"', "plain"]
+    assert read_table(write(csv(pd.DataFrame({"a": texts, "b": 1}), sep="\t")))["a"].tolist() == texts
+    assert read_table(write('a, b, c\n1, "x, y", 3\n2, z, 4\n'))["b"].tolist() == ["x, y", "z"]
+    with pytest.warns(AutoMLWarning, match="looks like several rows"):
+        read_table(write('text,y\n"Great film,1\nhe said no",1\ndull,0\n'))
+
+
+def test_percentages_are_fractions(write):
+    assert read_table(write("x;y\n12%;1\n-0,7 %;2\n100%;3\n"))["x"].tolist() == [0.12, -0.007, 1]
+
+
+def test_padded_free_text_is_the_same_in_a_file_and_a_frame(write):
+    frame = FRAME[["age", "target"]].assign(note=[f"  the word {n} again " for n in range(N)])
+    path, roles = write(csv(frame)), Roles(target="target")
+    expected = prepare(frame, None, roles)
+    assert_same_table(prepare(path, None, roles).table, expected.table)
+    assert_same_table(expected.schema.encode(path), expected.table)
+
+
+@pytest.mark.parametrize("marker", ["NA", "N/A", "null", "NULL", "#N/A"])
+def test_a_written_missing_category_agrees_with_a_blank(write, marker):
+    path = write(csv(FRAME[["city", "target"]].replace("NA", marker)))
+    for train, new in ((path, pd.read_csv(path)), (pd.read_csv(path), path)):
+        data = prepare(train, None, Roles())
+        assert data.warnings == ()
+        assert_same_table(data.schema.encode(new), data.table)
+
+
+def test_padded_codes_are_classes(write):
+    text = "x,target\n" + "".join(f"{row % 7},{row % 25 + 1:02}\n" for row in range(100))
+    assert prepare(write(text), None, Roles()).target.labels == tuple(f"{n:02}" for n in range(1, 26))
+
+
+def test_periods_and_times_of_day(tmp_path):
+    pd.DataFrame({"month": pd.PeriodIndex(["2024-03", None], freq="M")}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet")["month"].tolist() == [pd.Timestamp("2024-03-01"), pd.NaT]
+    data = prepare(pd.DataFrame({"at": [dt.time(8, 30), dt.time(12)] * 30}), FRAME["target"], Roles())
+    assert_same_table(data.schema.encode({"at": ["08:30", "12:00"]}), data.table.take(slice(2)))
+
+
+def test_dotted_dates_follow_the_option(write):
+    path = write("day,y\n01.02.2024,1\n03.04.2024,2\n")
+    assert read_table(path)["day"].dt.month.tolist() == [2, 4]
+    assert read_table(path, dayfirst=False)["day"].dt.month.tolist() == [1, 3]
+    usual, asked = (prepare(file, None, Roles()) for file in (path, TableFile(path, dayfirst=False)))
+    assert_same_table(asked.schema.encode(path), asked.table)
+    assert_same_table(usual.schema.encode(TableFile(path, dayfirst=False)), asked.table)

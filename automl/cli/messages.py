@@ -22,10 +22,13 @@ INTERRUPTED, BROKEN_PIPE, TERMINATED = 130, 141, 143
 _LONG_NAMES = (
     "positive_label|time_budget|max_trials|n_jobs|run_dir|max_disk|warm_start|max_latency_ms|random_state"
 )
+# A word that goes on to a slash or a file's suffix is the user's path.
+_NO_PATH = r"(?![^\s']*(?:[/\\]|\.[A-Za-z]))"
 _ARGUMENT = re.compile(
-    rf"(?<![\w'(-])(target|task|metric|group|time|weight|gap|cv|cluster|{_LONG_NAMES})=('[^']*'|[\w.]*\w)?"
+    rf"(?<![\w'(/\\.-])(target|task|metric|group|time|weight|gap|cv|cluster|{_LONG_NAMES})="
+    rf"{_NO_PATH}('[^']*'|[\w.]*\w)?"
 )
-_BARE_ARGUMENT = re.compile(rf"(?<!\S)(?:{_LONG_NAMES})\b")
+_BARE_ARGUMENT = re.compile(rf"(?<!\S)(?:{_LONG_NAMES})\b{_NO_PATH}")
 _PYTHON_ONLY = re.compile(r",? or TableFile\(path, [^)]*\)| In a frame, .*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -86,7 +89,9 @@ def in_command_terms(message: str) -> str:
         r"column_types=\{'(.*?)': '(\w+)'\}", lambda m: "--type " + shlex.quote(f"{m[1]}={m[2]}"), message
     )
     message = _BARE_ARGUMENT.sub(lambda found: "--" + found[0].replace("_", "-"), message)
-    return message.replace("column_types", "--type").replace("leaderboard()", "automl leaderboard")
+    return re.sub(rf"(?<![\w/\\])column_types{_NO_PATH}", "--type", message).replace(
+        "leaderboard()", "automl leaderboard"
+    )
 
 
 def print_json(value: Any) -> None:

@@ -76,12 +76,12 @@ def check_output(path: Path, *inputs: Path | None) -> None:
     own_files = (layout.HEADER, layout.JOURNAL, layout.DATA, layout.MODEL)
     if target.name in own_files and (target.parent / layout.HEADER).exists():
         raise InputError(f"{path} belongs to a run folder. Choose another --output.")
-    if target.exists():
-        if any(source and source.exists() and target.samefile(source) for source in inputs):
+    if path.exists():
+        if any(source and source.exists() and path.samefile(source) for source in inputs):
             raise InputError(f"Writing {path} would overwrite an input. Choose another --output.")
-        if not os.access(target, os.W_OK):
+        if not os.access(path, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only.")
-        if not target.is_file():
+        if not path.is_file():
             return
     try:
         tempfile.TemporaryFile(dir=target.parent).close()

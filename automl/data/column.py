@@ -1,15 +1,16 @@
 """How one column is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from automl.arrays import Array
+from automl.arrays import Array, Ints
 from automl.data.dates import ISO, to_moment, to_seconds
-from automl.data.frames import Cells, Name, coded
-from automl.data.levels import level_name, loose_name
+from automl.data.frames import Cells, Name, coded, is_missing
+from automl.data.levels import level_name, loose_name, sorted_levels
 from automl.data.numbers import to_number, to_numbers
 from automl.data.scaling import Scale
 from automl.data.table import MISSING_CODE
@@ -19,6 +20,8 @@ Kind: TypeAlias = Literal["number", "category", "datetime", "text", "ignore"]
 
 # What `astype(str)` makes of a missing value. They are missing unless training had them as levels.
 _PRINTED_MISSING = ("nan", "None", "<NA>", "NaT")
+# How R, databases and spreadsheets write one. Likewise, and in any letter case.
+WRITTEN_MISSING = ("NA", "N/A", "null", "NULL", "#N/A")
 
 
 @storable("column")
@@ -35,7 +38,10 @@ class Column:
     decimal_mark: str = field(default=".", repr=False)
     date_format: str = field(default=ISO, repr=False)
     markers: tuple[str, ...] = field(default=(), repr=False)
-    """Stray words seen among the numbers or dates in training, read as missing."""
+    """Stray words seen among the numbers or dates in training, read as missing.
+
+    Of a category: the level, such as "NA", that stood for missing in training.
+    """
     unit: str = field(default="", repr=False)
     """Written after each number in training, such as "kg"."""
     marks: str = field(default="", repr=False)
@@ -78,9 +84,25 @@ class Column:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        missing = dict.fromkeys(("", *_PRINTED_MISSING), MISSING_CODE)
+        missing = dict.fromkeys(("", *_PRINTED_MISSING), self._missing_code)
         return missing | {level: code for code, level in enumerate(self.levels, 1)}
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:
-        return {"": MISSING_CODE} | {loose_name(level): code for code, level in enumerate(self.levels, 1)}
+        missing = dict.fromkeys(map(loose_name, ("", *WRITTEN_MISSING)), self._missing_code)
+        return missing | {loose_name(level): code for code, level in enumerate(self.levels, 1)}
+
+    @property
+    def _missing_code(self) -> int:
+        return self.levels.index(self.markers[0]) + 1 if self.markers else MISSING_CODE
+
+
+def category(name: Name, cells: Cells, codes: Ints, values: Sequence[object]) -> Column:
+    """With no blanks and one level such as "NA", a blank is that level: pandas reads it so from a file."""
+    levels = sorted_levels(cells, values)
+    spellings = {*_PRINTED_MISSING, *WRITTEN_MISSING, "NaN", "n/a"}
+    markers = tuple(level for level in levels if level in spellings)
+    is_sole = len(markers) == 1 and codes.min() >= 0 and not any(map(is_missing, values))
+    return Column(
+        name, "category", f"{len(levels):,} distinct values", levels, markers=markers if is_sole else ()
+    )

@@ -21,12 +21,15 @@ def arrow_columns(data: Any) -> tuple[list[str], list[Any]]:
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"Cannot read a {type(data).__name__} as a table: {error}") from error
     # pandas stores its index as last columns. An unnamed one is not data, and a named one is no target.
-    index = [
-        name for name in (table.schema.pandas_metadata or {}).get("index_columns", ()) if type(name) is str
-    ]
+    metadata = table.schema.pandas_metadata or {}
+    index = [name for name in metadata.get("index_columns", ()) if type(name) is str]
+    dtypes = {entry.get("field_name"): str(entry.get("numpy_type")) for entry in metadata.get("columns", ())}
     pairs = [pair for pair in zip(table.column_names, table.columns, strict=True) if not _is_unnamed(pair[0])]
     pairs.sort(key=lambda pair: pair[0] not in index)
-    return [name for name, _ in pairs], [_cells(column) for _, column in pairs]
+    return [name for name, _ in pairs], [
+        _period_starts(column, dtypes[name]) if dtypes.get(name, "").startswith("period[") else _cells(column)
+        for name, column in pairs
+    ]
 
 
 def arrow_column(data: Any) -> Any:
@@ -53,6 +56,12 @@ def densified(matrix: Any) -> Array:
 
 def _is_unnamed(name: str) -> bool:
     return name.startswith("__index_level_")
+
+
+def _period_starts(column: Any, dtype: str) -> Any:
+    """pandas stores periods as counts."""
+    counts = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+    return pd.arrays.PeriodArray(counts, dtype=pd.api.types.pandas_dtype(dtype)).to_timestamp().to_numpy()
 
 
 def _cells(column: Any) -> Any:

@@ -26,6 +26,8 @@ _MONTH_FIRST = {
 }
 _DAY_FIRST = {month_first: day_first for day_first, month_first in _MONTH_FIRST.items()}
 _SHORT_DOTTED = "%d.%m.%y"
+# Dotted dates are day first unless the user says otherwise.
+_DOTTED_MONTH_FIRST = {"%d.%m.%Y": "%m.%d.%Y", _SHORT_DOTTED: "%m.%d.%y"}
 _FORMATS = (
     *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", _SHORT_DOTTED, *_MONTH_FIRST, *_MONTH_FIRST.values()),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
@@ -79,10 +81,12 @@ def find_format(
     declared: bool,
     allowed_strays: int = 0,
     day_first: bool | None = None,
+    asked_day_first: bool | None = None,
 ) -> tuple[str, list[object]] | None:
     """The format that reads the distinct `values`, and those it cannot read. None if they are not dates."""
     fitting = {}
-    for day_format in _FORMATS + (_BARE_FORMATS if declared else ()):
+    asked = tuple(_DOTTED_MONTH_FIRST.values()) if asked_day_first is False else ()
+    for day_format in asked + _FORMATS + (_BARE_FORMATS if declared else ()):
         strays = _unreadable(values, day_format, allowed_strays)
         # A date that is valid the other way round is no stray: the column mixes two formats.
         if len(strays) <= allowed_strays and not any(_is_any_date(stray) for stray in strays):
@@ -106,6 +110,14 @@ def in_order(day_format: str, day_first: bool | None) -> str | None:
     if is_day_first(day_format) in (None, day_first):
         return day_format
     return None if day_first is None else (_MONTH_FIRST | _DAY_FIRST)[day_format]
+
+
+def as_asked(day_format: str, day_first: bool | None) -> str:
+    """A dotted format in the order that the user named."""
+    for twins in _DOTTED_MONTH_FIRST.items():
+        if day_format in twins and day_first is not None:
+            return twins[not day_first]
+    return day_format
 
 
 def to_seconds(cells: Cells, name: Name, day_format: str, markers: Collection[str] = ()) -> Floats:
@@ -162,7 +174,7 @@ def _refuse_if_ambiguous(values: Sequence[object], name: Name, day_first: str, m
 
 @lru_cache(maxsize=2**15)
 def _parse_day(text: str, day_format: str) -> float | None:
-    if day_format == _SHORT_DOTTED and len(text) != len("31.12.24"):
+    if day_format in (_SHORT_DOTTED, _DOTTED_MONTH_FIRST[_SHORT_DOTTED]) and len(text) != len("31.12.24"):
         return None  # 1.2.10 is a version
     try:
         return _since_epoch(dt.datetime.strptime(text, day_format))

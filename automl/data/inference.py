@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from automl.arrays import Array, Ints
-from automl.data.column import Column, Kind
+from automl.data.column import Column, Kind, category
 from automl.data.dates import has_date_dtype
 from automl.data.frames import Cells, Name, factorize, is_missing, is_ordered
 from automl.data.identifiers import ROW_IDENTIFIER, is_unique, numeric_identifier
-from automl.data.levels import sorted_levels
 from automl.data.numbers import has_number_dtype, is_marker
 from automl.data.scaling import fit_scale, spread_sample
 from automl.data.spelled import LONG, Spelling, as_dates, as_numbers, spelled_column, telling_values
@@ -55,7 +54,7 @@ def declare_column(name: Name, cells: Cells, kind: Kind, spelling: Spelling = _U
     """Learn what is needed to read `cells` as the `kind` that the user chose."""
     column = Column(name, kind, DECLARED)
     if kind == "category":
-        return replace(column, levels=sorted_levels(cells, factorize(cells)[1]))
+        return replace(category(name, cells, *factorize(cells)), reason=DECLARED)
     if kind == "number":
         values = [] if has_number_dtype(cells) else telling_values(cells, spelling.decimal_mark)
         if found := as_numbers(name, _real_values(values), spelling):
@@ -85,13 +84,12 @@ def _from_objects(name: Name, cells: Cells) -> Column:
     if not all(isinstance(value, Hashable) for value in values):
         return Column(name, "ignore", "lists or dicts")
     if is_ordered(cells):
-        return Column(name, "category", "ordered categories", sorted_levels(cells, values))
+        return replace(category(name, cells, codes, values), reason="ordered categories")
     if _is_prose(_real_values(values), int((codes >= 0).sum())):
         return Column(name, "text", _PROSE)
     if is_unique(len(values), len(cells)):
         return Column(name, "ignore", ROW_IDENTIFIER)
-    levels = sorted_levels(cells, values)
-    return Column(name, "category", f"{len(levels):,} distinct values", levels)
+    return category(name, cells, codes, values)
 
 
 def _sample_if_unique(cells: Cells) -> list[object]:

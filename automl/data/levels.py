@@ -1,6 +1,7 @@
 """Names the levels of a category, so that a value finds its level whatever its dtype."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
@@ -9,6 +10,8 @@ import numpy as np
 
 from automl.data.frames import Cells, is_missing, is_ordered
 from automl.data.numbers import is_marker, parse_number
+
+_TIME_OF_DAY = re.compile(r"0?(\d\d?:\d\d)(?::00)?")
 
 
 def level_name(value: object) -> str:
@@ -34,6 +37,8 @@ def loose_name(name: str) -> str:
     number = next((reading for reading in readings if reading is not None), None)
     if number is None:
         words = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        if time := _TIME_OF_DAY.fullmatch(words):
+            return time[1]
         return words.removesuffix(" 00:00:00").removesuffix(".") or words
     # Six digits survive a round trip through float32.
     return level_name(number) if number % 1 == 0 else f"{number:.6g}"

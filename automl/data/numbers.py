@@ -144,7 +144,8 @@ def _parse_text(text: str) -> float | None:
     is_bracketed = text[:1] + text[-1:] == "()"  # a negative amount, in accounts
     if decorated := _DECORATED.fullmatch(text[1:-1] if is_bracketed else text):
         sign = decorated[1] + decorated[2] + decorated[4] + "-" * is_bracketed
-        return _parse_text(sign + decorated[3].translate(_WITHOUT_GROUPING)) if len(sign) < 2 else None
+        digits = decorated[3].translate(_WITHOUT_GROUPING) + "e-2" * ("%" in text)
+        return _parse_text(sign + digits) if len(sign) < 2 else None
     if _DURATION.fullmatch(text):
         return parse_number(pd.Timedelta(text))
     return _WORDS.get(text)

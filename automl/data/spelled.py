@@ -30,6 +30,8 @@ class Spelling:
 
     decimal_mark: str = "."
     day_first: bool | None = None
+    asked_day_first: bool | None = None
+    """The user's option, which alone can make 01.02.2024 month first."""
 
 
 def spelled_column(name: Name, cells: Cells, spelling: Spelling) -> Column | None:
@@ -40,7 +42,7 @@ def spelled_column(name: Name, cells: Cells, spelling: Spelling) -> Column | Non
     if not all(isinstance(value, Hashable) for value in values):
         return None
     real = [value for value in values if not is_marker(value)]
-    if not real or _are_codes(real) or _markers_are_answers(real, values):
+    if not real or are_codes(real) or _markers_are_answers(real, values):
         return None
     return as_numbers(name, real, spelling) or as_dates(name, real, spelling, declared=False)
 
@@ -78,7 +80,12 @@ def as_numbers(name: Name, values: Sequence[object], spelling: Spelling) -> Colu
 
 def as_dates(name: Name, values: Sequence[object], spelling: Spelling, *, declared: bool) -> Column | None:
     found = find_format(
-        values, name, declared=declared, allowed_strays=_allowed_strays(values), day_first=spelling.day_first
+        values,
+        name,
+        declared=declared,
+        allowed_strays=_allowed_strays(values),
+        day_first=spelling.day_first,
+        asked_day_first=spelling.asked_day_first,
     )
     if found is None:
         return None
@@ -120,7 +127,7 @@ def _reason(contents: str, markers: tuple[str, ...]) -> str:
     return f"{contents}, with {', '.join(map(repr, markers))} as missing" if markers else contents
 
 
-def _are_codes(values: Sequence[object]) -> bool:
+def are_codes(values: Sequence[object]) -> bool:
     """Nobody writes a quantity as 02134."""
     return any(isinstance(value, str) and _ZERO_PADDED.fullmatch(value) for value in values)
 

@@ -13,6 +13,7 @@ from automl.data.frames import Cells, Name, factorize, is_missing, is_ordered, l
 from automl.data.levels import level_name, loose_name
 from automl.data.numbers import has_number_dtype, is_marker, parse_number, to_floats
 from automl.data.roles import Roles
+from automl.data.spelled import are_codes
 from automl.data.target import Label, Target
 from automl.data.task import Task
 from automl.errors import InputError, unknown
@@ -94,7 +95,8 @@ def _is_quantity(cells: Cells, values: Sequence[object]) -> bool:
         return True
     if len(values) == 2 or isinstance(cells, pd.Categorical) or not _are_numbers(values):
         return False
-    return len(values) > min(MAX_GUESSED_CLASSES, max(3, len(cells) / 2)) or _has_fractions(values)
+    are_many = len(values) > min(MAX_GUESSED_CLASSES, max(3, len(cells) / 2))
+    return (are_many and not are_codes(values)) or _has_fractions(values)
 
 
 def _has_fractions(values: Sequence[object]) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from automl.arrays import Array, Floats
 from automl.data.column import Column, Kind
-from automl.data.dates import find_format, in_order, to_seconds
+from automl.data.dates import as_asked, find_format, in_order, to_seconds
 from automl.data.frames import Cells, Name, factorize
 from automl.data.inference import declare_column
 from automl.data.numbers import is_marker
@@ -64,13 +64,16 @@ def converted_as_fitted(column: Column, cells: Cells, spelling: Spelling) -> Arr
     if column.kind == "number":
         return replace(column, decimal_mark=spelling.decimal_mark).numbers(cells)
     name, markers = column.name, column.markers
-    if fitted_format := in_order(column.date_format, spelling.day_first):
+    if fitted_format := in_order(as_asked(column.date_format, spelling.asked_day_first), spelling.day_first):
         with suppress(InputError):
             return _as_dates(to_seconds(cells, name, fitted_format, markers))
     values = [value for value in factorize(cells)[1] if not (is_marker(value) or str(value) in markers)]
     # If no format reads them all, the first value's format shows which one is at fault.
     formats = (
-        find_format(some, name, declared=False, day_first=spelling.day_first) for some in (values, values[:1])
+        find_format(
+            some, name, declared=False, day_first=spelling.day_first, asked_day_first=spelling.asked_day_first
+        )
+        for some in (values, values[:1])
     )
     day_format = next((found[0] for found in formats if found), column.date_format)
     return _as_dates(to_seconds(cells, name, day_format, markers))

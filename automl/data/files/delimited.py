@@ -3,19 +3,19 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from automl.data.files.header import HEAD_ROWS, column_names, expected_count, find_header, usual_width
+from automl.data.files.quoting import check_quotes, has_literal_quotes, long_fields, with_sound_quotes
+from automl.data.files.ragged import BLANKS, ragged_batches
 from automl.data.files.source import Source
 from automl.data.frames import Frame, Name, named
-from automl.data.strings import from_arrow, matching, may_hold
+from automl.data.strings import from_arrow
 from automl.errors import InputError
 
 _SEPARATORS = "\t;,|"
@@ -23,7 +23,6 @@ _HEAD_CHARACTERS = 200_000
 _MIN_HEAD_LINES = 20
 _BLOCK_BYTES = 2**20
 _BYTES_PER_CELL = 16
-_MAX_FIELD = 2**30
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class _Layout:
     rows: list[list[str]]
     header: int
     header_lines: int
+    is_quoted: bool
 
 
 def read_delimited(source: Source) -> Iterator[Frame]:
@@ -39,7 +39,8 @@ def read_delimited(source: Source) -> Iterator[Frame]:
     layout = _find_layout(lines, source)
     source.separator = layout.separator
     names = _names(layout, source)
-    for table in _with_sound_quotes(_tables(source, layout, lines, len(names)), source):
+    tables = _tables(source, layout, lines, len(names))
+    for table in with_sound_quotes(tables, source) if layout.is_quoted else tables:
         yield named(names, [from_arrow(column) for column in table.columns])
 
 
@@ -74,18 +75,28 @@ def _find_layout(lines: list[str], source: Source) -> _Layout:
         )
         exact = sum(len(row) == len(header) for row in rows)
         matches = expected_count(header, source.expected)
-        return matches, len(header) > 1, exact == len(rows), alike / max(len(rows), 1), exact, -layout.header
+        # In a single column, a value that holds a separator is no header.
+        is_split = len(header) > 1 and (
+            header is rows[0] or usual_width(layout.rows[layout.header + 1 :]) > 1
+        )
+        return matches, is_split, exact == len(rows), alike / max(len(rows), 1), exact, -layout.header
 
     return max((_layout(lines, separator, source) for separator in separators), key=fit)
 
 
 def _layout(lines: list[str], separator: str, source: Source) -> _Layout:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    with _long_fields():
+    is_quoted = separator != "\t" or not has_literal_quotes(lines, source)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        skipinitialspace=separator != " ",
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+    )
+    with long_fields():
         records = [(row, reader.line_num) for row in reader]
     rows = [row for row, _ in records]
     header = find_header(rows, source)
-    return _Layout(separator, rows, header, records[header][1] if header >= 0 else 0)
+    return _Layout(separator, rows, header, records[header][1] if header >= 0 else 0, is_quoted)
 
 
 def _names(layout: _Layout, source: Source) -> list[Name]:
@@ -95,104 +106,77 @@ def _names(layout: _Layout, source: Source) -> list[Name]:
     if header >= 0:
         names = rows[header]
         if len(names) == width - 1 > 1 and all(len(row) == width for row in body):
-            rows[header] = ["", *names] if any(row[-1].strip() for row in body) else names
+            if _have_row_names(body):
+                rows[header] = ["", *names]
+            elif any(row[-1].strip() for row in body):
+                source.warnings.append(
+                    f"The rows of {source.file} have one field more than its header. "
+                    "Took the last for the one without a name."
+                )
         elif not (len(names) == width + 1 and not names[-1].strip()):
             width = len(names)
     return column_names(rows, header, width, source)
 
 
+def _have_row_names(rows: list[list[str]]) -> bool:
+    """As R writes them: first, and without a heading."""
+    firsts = {row[0].strip() for row in rows} - {""}
+    return len(firsts) == len(rows) < 2 * sum(bool(row[-1].strip()) for row in rows)
+
+
 def _tables(source: Source, layout: _Layout, lines: list[str], width: int) -> Iterator[Any]:
-    misfits = []
-
-    def on_misfit(row: Any) -> str:
-        if not row.text.strip(layout.separator + " \t\x1a"):
-            return "skip"
-        misfits.append(row)
-        return "error"
-
-    positions = list(map(str, range(width)))
-    options = {
-        "read_options": pyarrow.csv.ReadOptions(
-            column_names=positions, use_threads=False, block_size=max(_BLOCK_BYTES, 64 * max(map(len, lines)))
-        ),
-        "parse_options": pyarrow.csv.ParseOptions(
-            delimiter=layout.separator,
-            newlines_in_values=True,
-            ignore_empty_lines=width > 1,  # in a single column they may be missing values
-            invalid_row_handler=on_misfit,
-        ),
-        "convert_options": pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(positions, pa.string()), null_values=[""], strings_can_be_null=True
-        ),
-    }
-    schema = pa.schema([(position, pa.string()) for position in positions])
+    schema = pa.schema([(str(position), pa.string()) for position in range(width)])
     batches: list[Any] = []
-    with source.native_utf8() as stream:
-        stream.read(len("".join(lines[: layout.header_lines]).encode()))
-        try:
-            size = 0
-            for batch in pyarrow.csv.open_csv(stream, **options) if lines[layout.header_lines :] else ():
-                if size >= source.cells_at_once:
-                    yield pa.Table.from_batches(batches).combine_chunks()
-                    batches, size = [], 0
-                batches.append(batch)
-                size += max(len(batch) * width, batch.nbytes // _BYTES_PER_CELL)
-        except pa.ArrowInvalid as error:
-            if misfits:
-                raise _misfit_error(misfits[0], source) from error
-            if "straddl" in str(error):
-                _check_quotes(source)
-                raise InputError(
-                    f"A row of {source.file} is longer than 1 MB. Save the table as Parquet."
-                ) from error
-            if "Empty CSV" not in str(error):
-                raise
+    size = 0
+    for batch in _batches(source, layout, lines, schema):
+        if size >= source.cells_at_once:
+            yield pa.Table.from_batches(batches).combine_chunks()
+            batches, size = [], 0
+        batches.append(batch)
+        size += max(len(batch) * width, batch.nbytes // _BYTES_PER_CELL)
     yield pa.Table.from_batches(batches, schema)
 
 
-def _misfit_error(row: Any, source: Source) -> InputError:
-    return InputError(
-        f"Row {row.number:,} below the header of {source.file} has {row.actual_columns} fields where "
-        f"{row.expected_columns} are expected: {row.text[:80]!r}. Correct or remove it, or set the "
-        "separator or the header row if those were misjudged."
-    )
+def _batches(source: Source, layout: _Layout, lines: list[str], schema: Any) -> Iterator[Any]:
+    misfits: list[str] = []
 
+    def on_misfit(row: Any) -> str:
+        if not row.text.strip(layout.separator + BLANKS):
+            return "skip"
+        misfits.append(row.text)
+        return "error"
 
-def _with_sound_quotes(tables: Iterator[Any], source: Source) -> Iterator[Any]:
-    """A stray quote makes one value of many rows, and Arrow takes a quote after a space for text."""
-    is_checked = False
-    for table in tables:
-        columns = table.columns
-        for position, column in enumerate(columns):
-            if not is_checked and (may_hold(column, "\n") or may_hold(column, "\r")):
-                _check_quotes(source)
-                is_checked = True
-            if may_hold(column, '"') and len(matching(column, r'^ +".*" *$')):
-                columns[position] = pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1")
-        yield pa.table(columns, names=table.column_names)
-
-
-def _check_quotes(source: Source) -> None:
-    with source.lines() as lines, _long_fields():
-        reader = csv.reader(lines, delimiter=source.separator, strict=True)
-        while True:
-            start = reader.line_num + 1
-            try:
-                next(reader)
-            except StopIteration:
-                return
-            except csv.Error as error:
-                if reader.line_num > start or "end of data" in str(error):
-                    raise InputError(
-                        f"A quote on line {start:,} of {source.file} is not closed, which would swallow the "
-                        'rows after it. Put that value in quotes and double the quote inside it: "5"" nail".'
-                    ) from error
-
-
-@contextmanager
-def _long_fields() -> Iterator[None]:
-    before = csv.field_size_limit(_MAX_FIELD)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
+    options = {
+        "read_options": pyarrow.csv.ReadOptions(
+            column_names=schema.names,
+            use_threads=False,
+            block_size=max(_BLOCK_BYTES, 64 * max(map(len, lines))),
+        ),
+        "parse_options": pyarrow.csv.ParseOptions(
+            delimiter=layout.separator,
+            quote_char=layout.is_quoted and '"',
+            newlines_in_values=True,
+            ignore_empty_lines=len(schema) > 1,  # in a single column they may be missing values
+            invalid_row_handler=on_misfit,
+        ),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True
+        ),
+    }
+    done = 0
+    with source.native_utf8() as stream:
+        stream.read(len("".join(lines[: layout.header_lines]).encode()))
+        try:
+            for batch in pyarrow.csv.open_csv(stream, **options) if lines[layout.header_lines :] else ():
+                done += len(batch)
+                yield batch
+        except pa.ArrowInvalid as error:
+            if not misfits and "straddl" in str(error):
+                check_quotes(source)
+                raise InputError(
+                    f"A row of {source.file} is longer than 1 MB. Save the table as Parquet."
+                ) from error
+            if not misfits and "Empty CSV" not in str(error):
+                raise
+    if misfits:
+        yield from ragged_batches(source, schema, layout.header_lines, done, "".join([*lines, *misfits]))

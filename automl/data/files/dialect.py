@@ -71,7 +71,10 @@ class Dialect:
         if not self._has_seen_all and self._is_in_doubt_after(frame):
             self._has_seen_all = all(map(self._is_in_doubt_after, whole_file))
         marks, orders = self._marks.summary(), self._orders.summary()
-        return {name: Spelling(self._mark(name, *marks), self._order(name, *orders)) for name in frame}
+        return {
+            name: Spelling(self._mark(name, *marks), self._order(name, *orders), self._source.file.dayfirst)
+            for name in frame
+        }
 
     def _is_in_doubt_after(self, frame: Frame) -> bool:
         for name, cells in frame.items():
@@ -96,7 +99,7 @@ class Dialect:
         # Those who write a decimal comma do not separate fields with it, and tend to use the semicolon.
         if separator == "," and agreed != ",":
             return "."
-        if agreed and (separator, written) != (",", "."):
+        if agreed and separator != ",":  # between commas, "1,2" may be a list
             return agreed
         if written == "." and separator not in (",", ";"):
             return "."

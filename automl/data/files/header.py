@@ -40,7 +40,7 @@ def find_header(rows: Sequence[Row], source: Source) -> int:
         if source.file.header_row > len(rows):
             raise InputError(f"{source.file} has no row {source.file.header_row} to be its header.")
         return source.file.header_row - 1
-    guess = _guess(rows)
+    guess = _wider_header(rows, _guess(rows))
     if source.expected and expected_count(rows[guess], source.expected) < len(source.expected) / 2:
         counts = [expected_count(row, source.expected) for row in rows]
         # One name may well turn up among the values.
@@ -95,7 +95,13 @@ def _guess(rows: Sequence[Row]) -> int:
         if sizes[at] >= max(most - 1, name_count(first)) and any(map(is_number, cells)):
             break
         is_set_apart = not _filled(rows[at - 1]) or _is_comment(rows[at - 1])
-        is_fuller = name_count(at) > name_count(first)
+        # Among nothing but words, a gap between names does not make them a title.
+        has_gap = (
+            len(rows[first]) == len(rows[at]) and _filled(rows[first][-1:]) and name_count(first) > most / 2
+        )
+        is_fuller = name_count(at) > name_count(first) and (
+            not has_gap or is_set_apart or number_columns(below)
+        )
         is_rival = name_count(at) == name_count(first) and is_set_apart and number_columns(below)
         if (
             sizes[at]
@@ -105,6 +111,21 @@ def _guess(rows: Sequence[Row]) -> int:
         ):
             return at
     return first
+
+
+def _wider_header(rows: Sequence[Row], guess: int) -> int:
+    """Where most rows omit their last fields, the names are in a wider row above the `guess`."""
+    row, below = rows[guess], rows[guess + 1 :]
+    wider = [
+        at
+        for at, above in enumerate(rows[:guess])
+        if len(above) > len(row) + 1
+        and _filled(rows[at + 1])
+        and not _is_comment(above)
+        and _could_be_names(above, [])
+    ]
+    is_header = _could_be_names(row, below) and number_columns(below) and max(map(len, below)) <= len(row) + 1
+    return guess if is_header else max(wider, key=lambda at: len(rows[at]), default=guess)
 
 
 def number_columns(rows: Sequence[Row]) -> list[int]:

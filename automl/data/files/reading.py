@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 from os.path import isfile, lexists
 
+import numpy as np
 import pandas as pd
 
 from automl.data.column import Column, Kind
@@ -17,8 +18,9 @@ from automl.data.files.header import name_key
 from automl.data.files.source import Source
 from automl.data.files.stray_rows import without_stray_rows
 from automl.data.files.table_file import TableFile, format_of
-from automl.data.files.tidying import tidied
+from automl.data.files.tidying import is_unchanged, tidied
 from automl.data.frames import Frame, Name
+from automl.data.inference import infer_column
 from automl.errors import AutoMLWarning, InputError
 
 CELLS_AT_ONCE = 2_000_000
@@ -41,11 +43,14 @@ class Reading:
         self._spelled = {name: c for name, c in columns.items() if c.kind in ("number", "datetime")}
         self.source = Source(file, frozenset(map(name_key, self._features)))
         self._dialect = Dialect(self.source, self._spelled)
+        self._untidy: Frame = {}
 
     def whole(self) -> Frame:
         """Every row, tidied but not yet converted."""
         (frame,) = self._parts(self.source)
-        return self._tidied(frame, frame)
+        tidy = self._tidied(frame, frame)
+        self._untidy = {name: frame[name] for name in tidy if not is_unchanged(frame[name], tidy[name])}
+        return tidy
 
     def typed(
         self, frame: Frame, declared: Mapping[Name, Kind], target: Name | None = None
@@ -68,13 +73,19 @@ class Reading:
                 columns[name] = replace(column, separator=self.source.separator)
             elif self._format == "delimited" or column.marks:  # elsewhere "1" is a string on purpose
                 typed[name] = converted_labels(column, texts[name])
+        # Free text stays as it is written, as it does in a frame.
+        for name, cells in self._untidy.items():
+            if name != target and typed[name] is frame[name]:
+                kind = kinds[name] or infer_column(name, frame[name], np.arange(len(cells))).kind
+                typed[name] = cells if kind == "text" else frame[name]
         return typed, columns
 
     def for_prediction(self, cells_at_once: float = math.inf) -> Generator[tuple[Frame, Frame], None, None]:
         """Each part of the file as it is written, and with the model's columns converted."""
         self.source.cells_at_once = cells_at_once
+        to_tidy = [name for name, column in self._features.items() if column.kind != "text"]
         for raw in self._parts(self.source):
-            frame = raw | self._tidied(raw, self._features)
+            frame = raw | self._tidied(raw, to_tidy)
             texts = {name: frame[name] for name in self._spelled if name in frame and is_text(frame[name])}
             again = () if math.isinf(cells_at_once) else self._spelled_parts()
             for name, spelling in self._dialect.spellings(texts, again).items():

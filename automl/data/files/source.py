@@ -81,7 +81,7 @@ class Source:
             if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
                 raise InputError(
                     f"{self.file} is not {self.file.encoding} text. Name its encoding, as in "
-                    f"{how_to_set('encoding', 'cp1252')}."
+                    f"{how_to_set('encoding', 'cp1252')}. Excel's Unicode text is utf-16."
                 ) from error
             raise InputError(f"Cannot read {self.file}: {str(error).strip()}") from error
 

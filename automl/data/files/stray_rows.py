@@ -17,6 +17,7 @@ from automl.data.numbers import is_marker, parse_number
 from automl.data.strings import as_strings
 
 _TOTAL = re.compile(r"\s*(grand total|totals?|totale|sum|summe|gesamt)\s*:?\s*", re.IGNORECASE)
+_FOOTER = re.compile(r"\s*(sources?|notes?)\s*:", re.IGNORECASE)
 _MIN_ROWS = 3
 _HEAD_ROWS = 9
 
@@ -31,6 +32,9 @@ def without_stray_rows(frames: Iterator[Frame], source: Source) -> Iterator[Fram
         if position == 0 and (units := _units(frame)):
             source.warnings.append(f"Left out the row of units below the header of {source.file}: {units}.")
             frame = _without(frame, np.array([0]))
+        while following is None and (footer := _footer(frame)):
+            source.warnings.append(f"Left out the footer of {source.file}: {footer[:40]!r}.")
+            frame = _without(frame, np.array([row_count(frame) - 1]))
         if following is None and _is_labelled_total(frame):
             if position == 0 and _adds_up(frame):
                 source.warnings.append(f"Left out the last row of {source.file}, which holds totals.")
@@ -92,6 +96,14 @@ def _units(frame: Frame) -> str:
     below = [_row(frame, position) for position in range(1, min(_HEAD_ROWS, row_count(frame)))]
     is_units = len(frame) > 1 and words.keys() <= set(number_columns(below))
     return ", ".join(map(repr, list(words.values())[:5])) if is_units else ""
+
+
+def _footer(frame: Frame) -> str:
+    """The last row's text, if it is a lone remark such as "Source: census"."""
+    if len(frame) < 2 or row_count(frame) < 2:
+        return ""
+    first, *rest = _row(frame, -1)
+    return first if isinstance(first, str) and _FOOTER.match(first) and all(map(is_missing, rest)) else ""
 
 
 def _is_labelled_total(frame: Frame) -> bool:

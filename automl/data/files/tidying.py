@@ -28,5 +28,11 @@ def tidied(cells: Cells) -> Cells:
     return from_arrow(strings)
 
 
+def is_unchanged(cells: Cells, tidy: Cells) -> bool:
+    if (strings := as_strings(cells)) is not None:
+        return bool(strings.equals(as_strings(tidy)))
+    return cells is tidy or all(a == b for a, b in zip(cells, tidy, strict=True) if isinstance(a, str))
+
+
 def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()

@@ -54,11 +54,7 @@ def write_table(parts: Iterable[Any], path: Path, *, verbatim: bool = False) -> 
     """Write Arrow tables as one file, whole or not at all."""
     check_writable_format(path)
     (suffix, compression), kind = suffixes(path), format_of(path)
-    is_device = path.exists() and not path.is_file()  # such as /dev/null, which must not be replaced
-    with (
-        path.open("wb") if is_device else replacing(path.resolve()) as file,
-        _COMPRESSORS[compression](file) as stream,
-    ):
+    with replacing(path) as file, _COMPRESSORS[compression](file) as stream:
         if kind == "delimited":
             write_delimited(parts, stream, "\t" if suffix in (".tsv", ".tab") else ",", verbatim=verbatim)
         else:
