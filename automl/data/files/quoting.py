@@ -39,7 +39,8 @@ def has_literal_quotes(head: list[str], source: Source) -> bool:
 
 def with_sound_quotes(tables: Iterator[Any], source: Source) -> Iterator[Any]:
     """A stray quote makes one value of many rows, and Arrow takes a quote after a space for text."""
-    is_checked, merged = False, []
+    is_checked = False
+    merged: list[str] = []
     for table in tables:
         columns = table.columns
         for position, column in enumerate(columns):
