@@ -14,7 +14,7 @@ from tables import mixed_frame, quick
 
 def fit(frame, **arguments):
     defaults = {"families": ["linear"], "max_trials": 1, "cv": 3}
-    with patch("automl.search.run.start_workers", InProcessWorkers), threadpool_limits(1):
+    with patch("automl.search.case.start_workers", InProcessWorkers), threadpool_limits(1):
         return quick(**(defaults | arguments)).fit(frame)._result
 
 

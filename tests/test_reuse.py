@@ -8,6 +8,8 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from automl import AutoModel, InputError
 from automl.ensemble.selection import thrifty_selection
+from automl.ensemble.thinning import by_weight, thinned
+from automl.predictor.members import Ensemble, Member
 from automl.search.evaluation import FoldJob
 from automl.validation.guide import SquaredError
 
@@ -145,7 +147,7 @@ def test_compact_keeps_one_model_per_member_and_reports_the_cost():
     model = quick(families=FAMILIES, max_trials=6).fit(frame)
     small = model.compact()
     before, after = small.compaction_.before, small.compaction_.after
-    assert after.models == after.members <= before.members == before.models / 5
+    assert after.models == after.members <= before.members < before.models
     assert (before.score, after.score) == (model.cv_score_, small.cv_score_)
     assert after.megabytes < before.megabytes / 3
     assert small.evaluate(new)["rmse"] < 1.03 * model.evaluate(new)["rmse"]
@@ -191,6 +193,14 @@ def test_selection_keeps_within_its_allowance(seed):
     weights = thrifty_selection(guide, projections, shares)
     assert shares[weights > 0].sum() <= 1
     assert guide.loss(weights @ projections) <= min(map(guide.loss, projections)) * (1 + 1e-6)
+
+
+def test_light_members_keep_fewer_fold_models_and_all_folds_are_used_alike():
+    whole = Ensemble(
+        tuple(Member("", tuple(range(5)), None) for _ in range(4)), (0.75, 0.125, 1 / 12, 1 / 24), None, None
+    )
+    kept = [member.fits for member in thinned(whole, by_weight(whole)).members]
+    assert kept == [(0, 1, 2, 3, 4), (0, 1, 2), (3, 4), (0,)]
 
 
 def test_the_learning_curve_tells_hunger_from_plenty():

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import median
 from typing import Self
 
@@ -12,11 +11,12 @@ import pandas as pd
 
 from automl.data import Schema, Table
 from automl.ensemble.blending import CostLimit, Entry
+from automl.ensemble.thinning import by_cost, thinned
 from automl.errors import InputError
 from automl.families.prior import Constant
 from automl.features import Pipeline
 from automl.predictor.latency import row_milliseconds
-from automl.predictor.members import Ensemble, Fitted, Member
+from automl.predictor.members import Ensemble, Fitted
 from automl.predictor.output import Output
 from automl.search.case import Case
 from automl.search.evaluation import alone
@@ -90,18 +90,8 @@ class LatencyLimit:
         return milliseconds is None or self.stopwatch.note(trial, milliseconds) <= self.allowance
 
     def thinned(self, ensemble: Ensemble, entries: Sequence[Entry]) -> Ensemble:
-        """One fold model of each member, then further ones where they remove the most variance per cost."""
-        costs, weights = (
-            np.array([self.stopwatch.cost(entry) for entry in entries]),
-            np.array(ensemble.weights),
-        )
-        counts, most = np.ones(len(costs), int), np.array([len(member.fits) for member in ensemble.members])
-        while (room := (counts < most) & (costs <= self.allowance - counts @ costs)).any():
-            counts[np.argmax(room * weights**2 / (counts * (counts + 1) * costs))] += 1
-        # Members take different folds, so that together they have learned from every row.
-        starts = np.cumsum(counts) - counts
-        members = map(_some_folds, ensemble.members, starts, counts)
-        return replace(ensemble, members=tuple(members))
+        costs = np.array([self.stopwatch.cost(entry) for entry in entries])
+        return thinned(ensemble, by_cost(ensemble, costs, self.allowance))
 
     def holds(self, ensemble: Ensemble) -> bool:
         """Measure it. If it is too slow, the next selection is allowed less."""
@@ -110,10 +100,6 @@ class LatencyLimit:
             self.allowance *= min(0.9, (self.target / measured) ** 1.5)
             return False
         return True
-
-
-def _some_folds(member: Member, start: int, count: int) -> Member:
-    return replace(member, fits=tuple(member.fits[(start + i) % len(member.fits)] for i in range(count)))
 
 
 def _typing_milliseconds(schema: Schema) -> float:

@@ -6,6 +6,7 @@ import time
 from automl.arrays import Prediction
 from automl.ensemble.blending import Blend, Blender, Entry
 from automl.ensemble.estimate import bootstrap_rounds
+from automl.ensemble.thinning import by_weight, thinned
 from automl.errors import SearchError
 from automl.predictor.members import Ensemble, Fitted
 from automl.problem import Problem
@@ -201,9 +202,9 @@ class Standings:
             blend = self._select(self._usable())
             members = tuple(self.trials[entry.number].member() for entry in blend.weights)
             ensemble = Ensemble(members, tuple(blend.weights.values()), blend.calibration, None)
-            if not self.limit or self.limit.holds(
-                ensemble := self.limit.thinned(ensemble, list(blend.weights))
-            ):
+            if not self.limit:
+                return blend, thinned(ensemble, by_weight(ensemble))
+            if self.limit.holds(ensemble := self.limit.thinned(ensemble, list(blend.weights))):
                 return blend, ensemble
         raise SearchError("No model was found that is within max_latency_ms. Raise it.")
 
