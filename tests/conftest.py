@@ -1,4 +1,3 @@
-import os
 from collections import deque
 
 import cloudpickle
@@ -7,9 +6,6 @@ from threadpoolctl import threadpool_limits
 
 from automl.workers import Workers
 from automl.workers.jobs import read_reply, run_job
-
-# Tests import ONNX Runtime themselves, which would otherwise report its use over the network.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class InProcessWorkers(Workers):
