@@ -65,4 +65,4 @@ class AutoRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     @property
     def predict_proba(self) -> NoReturn:
         """Meta-estimators ask whether it exists."""
-        raise _NotAClassifierError("predict_proba is for classification, and this is a regressor.")
+        raise _NotAClassifierError("predict_proba is for classification, and this model is for regression.")

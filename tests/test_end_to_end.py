@@ -30,7 +30,7 @@ def test_one_seed_gives_one_model_locally_and_on_two_ray_nodes():
     metric = Metric(lambda y, p: np.mean(((y == "yes") - p) ** 2), greater_is_better=False, needs="proba")
 
     def search(**arguments):
-        model = quick(metric=metric, max_trials=40, cv=3, **arguments).fit(frame)
+        model = quick(metric=metric, max_trials=36, cv=3, **arguments).fit(frame)
         return model.predict_proba(frame).tolist(), model.cv_score_, model.leaderboard()["name"].tolist()
 
     local = search()

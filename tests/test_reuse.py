@@ -15,7 +15,7 @@ from automl.validation.guide import SquaredError
 
 from tables import mixed_frame, quick
 
-pytestmark = pytest.mark.usefixtures("in_process")
+pytestmark = [pytest.mark.usefixtures("in_process"), pytest.mark.filterwarnings("ignore:Column .* gives")]
 COLUMNS = ["x", "size", "gappy", "colour", "target"]
 FAMILIES = ["lightgbm", "linear", "neighbours"]
 

@@ -71,7 +71,7 @@ class Scaling(Step):
         return with_numbers(table, scaled)
 
     def express(self, table: GraphTable) -> GraphTable:
-        table.numbers.note(self.centre + np.outer([-1, 0, 1], self.width))
+        table.numbers.note(np.array([self.centre - self.width, self.centre, self.centre + self.width]))
         scaled = table.numbers.each(_scaled, self.centre, self.width)
         return table.with_numbers(scaled.each(_squashed) if self.squashed else scaled)
 

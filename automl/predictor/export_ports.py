@@ -6,7 +6,7 @@ import numpy as np
 
 from automl.arrays import Array, Floats
 from automl.data import Schema, Task
-from automl.data.column import Column
+from automl.data.column import WRITTEN_MISSING, Column
 from automl.data.scaling import LIMIT, Scale
 from automl.graph import Columns, GraphTable, Tensor
 from automl.graph.lookups import mapped
@@ -93,7 +93,15 @@ def _ranks(x: Tensor, known: list[tuple[float, ...]]) -> Tensor:
 
 def _codes(names: Tensor, column: Column) -> Tensor:
     """Besides the levels it knows what `astype(str)` makes of whole numbers and of missing values."""
-    others = ["", " ", "nan", "None", "<NA>", *(f"{level}.0" for level in column.levels if level.isdigit())]
+    others = [
+        "",
+        " ",
+        "nan",
+        "None",
+        "<NA>",
+        *WRITTEN_MISSING,
+        *(f"{level}.0" for level in column.levels if level.isdigit()),
+    ]
     spellings = np.array(list(dict.fromkeys([*column.levels, *others])), object)
     codes = column.encode(spellings)
     return mapped(names, spellings, codes.astype(np.float32), column.code_count - 1)

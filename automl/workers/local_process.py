@@ -51,7 +51,7 @@ def main() -> None:
         while True:
             send(to_driver, run_job(*pickle.loads(requests.get())))
     except BrokenPipeError:
-        os._exit(0)
+        _end()
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
@@ -73,4 +73,11 @@ def _listen(from_driver: IO[bytes], requests: SimpleQueue[bytes]) -> None:
         while True:
             requests.put(receive(from_driver))
     finally:
-        os._exit(0)
+        _end()
+
+
+def _end() -> None:
+    """Along with its children: the kernel's own kill needs the worker to be there when the driver dies."""
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(0)
