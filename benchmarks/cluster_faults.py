@@ -1,6 +1,8 @@
 """Real searches on a real Ray cluster while its workers and nodes are killed. Exits with 1 on any flaw.
 
-python -m benchmarks.cluster_faults --seeds 3
+python -m benchmarks.cluster_faults --seeds 1
+
+A seed takes about six minutes, nearly all of it spent waiting for Ray to notice a dead node.
 """
 
 import argparse
@@ -191,7 +193,7 @@ def _table(rows: int, seed: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--trials", type=int, default=Workload.trials)
     options = parser.parse_args()
     workload, runs = Workload(options.trials), {}

@@ -39,11 +39,11 @@ def job_costs(cores: int) -> Iterator[list[str]]:
                 yield [name, str(kilobytes), *(f"{1000 * spent / _JOBS:.2f}" for spent in after - before)]
 
 
-def searches(frame: pd.DataFrame, model: AutoModel) -> Iterator[list[str]]:
+def searches(frame: pd.DataFrame, model: AutoModel, runs: Path | None) -> Iterator[list[str]]:
     """A timed search adapts, so its count of trials varies widely. An untimed one repeats its trials."""
     for name, cluster in _POOLS.items():
         started = time.perf_counter()
-        fitted = replace(model, cluster=cluster).fit(frame)
+        fitted = replace(model, cluster=cluster, run_dir=runs and runs / name).fit(frame)
         seconds, board = time.perf_counter() - started, fitted.leaderboard()
         finished = board["status"].isin(["complete", "pruned"]).sum()
         yield [
@@ -87,6 +87,7 @@ def main() -> None:
     trials = commands.add_parser("trials")
     trials.add_argument("table", type=Path, help="a Parquet file")
     trials.add_argument("--target")
+    trials.add_argument("--runs", type=Path, help="a new folder for the two run folders")
     trials.add_argument("--budget", type=float, default=300)
     trials.add_argument(
         "--same", type=int, help="instead of a budget, run this many identical trials on both"
@@ -104,7 +105,7 @@ def main() -> None:
             n_jobs=options.cores,
             verbose=False,
         )
-        rows = searches(pd.read_parquet(options.table), model)
+        rows = searches(pd.read_parquet(options.table), model, options.runs)
     print(markdown(header, list(rows)))
 
 

@@ -33,7 +33,7 @@ def awkward_rows(predictor: Predictor, table: GraphTable) -> dict[str, Array]:
     oddities: Sequence[object]
     for name, column in input_names(schema).items():
         if column.kind == "category":
-            cells, oddities = rng.choice(np.array([*column.levels, ""], object), _ROWS), ["", _UNSEEN]
+            cells, oddities = rng.choice(np.array([*column.levels, ""], object), _ROWS), ["", _UNSEEN, "NA"]
         elif column.kind == "text":
             cells, oddities = _texts(list(plan.words), rng), ["", _UNSEEN]
         else:
