@@ -138,6 +138,7 @@ def _fit_and_check(
         time_budget=None,
         max_trials=workload.trials,
         families=workload.families,
+        space={"lightgbm": {"rounds": 150}},
         cluster=cluster.address,
         run_dir=folder / "run",
         random_state=seed,
