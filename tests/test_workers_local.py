@@ -194,6 +194,28 @@ def test_no_port_is_opened_and_close_leaves_nothing(tmp_path):
     assert psutil.Process().num_fds() <= descriptors
 
 
+SPAWNING_SCRIPT = """
+import multiprocessing
+from automl.workers import start_workers
+
+def answer(_):
+    return 42
+
+def ask():
+    with start_workers(None, 1) as workers:
+        workers.submit(0, answer)
+        print(workers.collect(90)[0].value)
+
+if __name__ == "__main__":
+    multiprocessing.get_context("spawn").Process(target=ask).start()
+"""
+
+
+def test_a_scripts_code_reaches_the_workers_from_a_spawned_process(tmp_path):
+    (script := tmp_path / "script.py").write_text(SPAWNING_SCRIPT)
+    assert subprocess.check_output([sys.executable, script], env=child_environment(), text=True) == "42\n"
+
+
 UNGUARDED_SCRIPT = """
 import ctypes, os, subprocess, sys
 from automl.workers import start_workers

@@ -1,5 +1,6 @@
 """Workers that are plain subprocesses on this machine."""
 
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +24,9 @@ class LocalWorkers(Pool[SharedLoader]):
 
     def __init__(self, size: int, preload: Sequence[str]) -> None:
         super().__init__(_nothing_shared)
+        # In a process that multiprocessing spawned, the user's script has a name that no worker can import.
+        if getattr(script := sys.modules.get("__mp_main__"), "__name__", None) == "__mp_main__":
+            cloudpickle.register_pickle_by_value(script)
         self._warm_up = cloudpickle.dumps(partial(_preload, tuple(preload)))
         self._may_start = threading.Condition(self._lock)
         self._recently_available = ttl_cache(ttl=_MEMORY_POLL_SECONDS)(available_memory)
