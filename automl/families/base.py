@@ -41,7 +41,7 @@ class Shape:
 
 
 class Model(ABC):
-    """A fitted model: a storable dataclass of arrays, or of a library's native file."""
+    """A fitted model: a storable dataclass of arrays or bytes."""
 
     @abstractmethod
     def scores(self, x: Floats) -> Floats:
