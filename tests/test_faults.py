@@ -17,9 +17,10 @@ from tables import mixed_frame
 
 FRAME = mixed_frame("binary", 200)[["x", "size", "colour", "target"]]
 LONG_FIT = """
-import sys
+import signal, sys
 from automl import AutoModel
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 model = AutoModel(time_budget="1h", families="linear", cv=2, n_jobs=1, run_dir=sys.argv[1], verbose=False)
 model.callback = lambda result: print(flush=True)
 print(model.fit(sys.argv[2]).cv_score_)
