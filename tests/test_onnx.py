@@ -61,6 +61,7 @@ def test_every_family_and_step_in_one_file(task, tmp_path):
     assert len(predictor.ensemble.members) > len(FAMILIES)
     frame.loc[::7, ["x", "day", "note"]] = None
     frame.loc[::5, "town"] = "elsewhere"
+    frame.loc[1::5, ["town", "colour"]] = "TOWN 1", "Rød"
     frame.loc[::9, "size"] = np.inf
     session = exported(predictor, tmp_path)
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)

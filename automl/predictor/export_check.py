@@ -34,6 +34,7 @@ def awkward_rows(predictor: Predictor, table: GraphTable) -> dict[str, Array]:
     for name, column in input_names(schema).items():
         if column.kind == "category":
             cells, oddities = rng.choice(np.array([*column.levels, ""], object), _ROWS), ["", _UNSEEN, "NA"]
+            oddities = [*oddities, *(level.swapcase() for level in column.levels[:3] if level.isascii())]
         elif column.kind == "text":
             cells, oddities = _texts(list(plan.words), rng), ["", _UNSEEN]
         else:

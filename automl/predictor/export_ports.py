@@ -104,7 +104,20 @@ def _codes(names: Tensor, column: Column) -> Tensor:
     ]
     spellings = np.array(list(dict.fromkeys([*column.levels, *others])), object)
     codes = column.encode(spellings)
-    return mapped(names, spellings, codes.astype(np.float32), column.code_count - 1)
+    exact = mapped(names, spellings, codes.astype(np.float32), -1)
+    return exact.replaced(exact.equals(-1), _codes_in_any_case(names, column))
+
+
+def _codes_in_any_case(names: Tensor, column: Column) -> Tensor:
+    """Of the letters A to Z: the "C" locale is the one that every machine has."""
+    lowered = np.array(list(dict.fromkeys(s.encode().lower().decode() for s in ("", *column.levels))), object)
+    codes = column.encode(lowered + " ")  # the space keeps a level that is spelled so from matching exactly
+    # The operator refuses an empty tensor, so it gets one more string.
+    longer = concatenate([names, names.like([""])]).op(
+        "StringNormalizer", case_change_action="LOWER", locale="C"
+    )
+    found = mapped(longer, lowered, codes.astype(np.float32), column.code_count - 1)
+    return found.op("Slice", *(names.graph.integers([end]) for end in (0, -1)))
 
 
 def answers(predictor: Predictor, prediction: Columns) -> dict[str, Port]:

@@ -13,7 +13,7 @@ from automl.search.reselection import Reselection
 from automl.search.retraining import trainer
 
 # The share by which the out-of-fold loss may rise.
-_TOLERANCE = 0.003
+_TOLERANCE = 0.006
 _STEP = 0.75
 
 
