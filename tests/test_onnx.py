@@ -19,7 +19,7 @@ from automl.features.dates import Dates, calendar_parts
 from automl.features.words import Words
 from automl.graph.program import Program
 from automl.graph.quiet_runtime import import_onnxruntime
-from automl.predictor.export import export, exportable
+from automl.predictor.export import export
 from automl.predictor.members import Fitted, Member
 from automl.predictor.output import Output
 from automl.validation import Decision
@@ -182,8 +182,8 @@ def test_calendar_parts_over_eight_centuries():
 
 def test_a_part_without_a_graph_is_named_and_nothing_is_written(tmp_path):
     predictor = with_step(linear("binary"), Doubling())
-    assert exportable(linear("binary").ensemble.members[0])
-    assert not exportable(predictor.ensemble.members[0])
+    assert not linear("binary").ensemble.members[0].inexpressible()
+    assert predictor.ensemble.members[0].inexpressible()
     with pytest.raises(ExportError, match=r"Doubling in member 'linear'.*reensemble\(exportable=True\)"):
         export(predictor, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
@@ -195,7 +195,7 @@ def test_an_overriding_model_does_not_inherit_its_parents_graph():
             return -super().scores(x)
 
     fit = Fitted(Pipeline(()), Negated(np.ones((3, 1)), np.zeros(1)), Output("logit"))
-    assert not exportable(Member("negated", (fit,), None))
+    assert Member("negated", (fit,), None).inexpressible()
 
 
 @pytest.mark.parametrize("fault", ["missing", "boundary", "unseen"])

@@ -9,13 +9,7 @@ from automl.graph.protobuf import serialised
 from automl.graph.tensors import Graph
 from automl.predictor.export_check import awkward_rows, check
 from automl.predictor.export_ports import answers, exported_labels, input_names, typed_table, unused_name
-from automl.predictor.members import Member
 from automl.predictor.predictor import Predictor
-
-
-def exportable(member: Member) -> bool:
-    """Whether all its steps and models have a form in ONNX. It builds nothing."""
-    return not member.inexpressible()
 
 
 def export(predictor: Predictor, path: str | PathLike[str]) -> None:

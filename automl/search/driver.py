@@ -142,7 +142,7 @@ class Search:
 
     def _order(self, trial: Trial, fold: int | None) -> Order:
         left = self.seconds_left() if self.standings.has_model else math.inf
-        job, seconds, needs = self._pace.job(trial, fold, left, timed=self.standings.limit is not None)
+        job, seconds, needs = self._pace.job(trial, fold, left, latency=self.standings.limit is not None)
         on_outcome = (
             partial(self._on_refit, trial)
             if fold is None

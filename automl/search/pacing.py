@@ -37,10 +37,10 @@ class Pace:
         return [fair, possible] if fair < possible else [possible]
 
     def job(
-        self, trial: Trial, fold: int | None, seconds_left: float, *, timed: bool
+        self, trial: Trial, fold: int | None, seconds_left: float, *, latency: bool
     ) -> tuple[FoldJob, float, Needs]:
-        """The job, its expected seconds and its needs. If `timed`, the first fold measures its latency."""
-        plan, job = trial.plan, replace(trial.job(fold), measures_latency=timed and fold == 0)
+        """The job, its expected seconds and its needs. With `latency`, the first fold measures that too."""
+        plan, job = trial.plan, replace(trial.job(fold), measures_latency=latency and fold == 0)
         allowed = expected = plan.seconds
         if fold is None:
             trained = sum(min(len(split.train), plan.rows) for split in self._problem.folds.splits)
