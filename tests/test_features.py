@@ -13,7 +13,7 @@ from automl.features import STEPS, Pipeline, Supervision, as_matrix
 from automl.features.dates import calendar_parts
 from automl.graph.program import Program
 from automl.predictor.output import training_target
-from automl.search.space import feature_options
+from automl.search.shipped import feature_options
 
 from tables import TASKS, mixed_frame, posed
 

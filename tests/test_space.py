@@ -6,7 +6,8 @@ from automl import InputError
 from automl.families import FAMILIES
 from automl.features import STEPS
 from automl.search.relevance import narrowed
-from automl.search.space import built_in, feature_options, load_space
+from automl.search.shipped import built_in, feature_options
+from automl.search.space import load_space
 from automl.search.tuning import Tuner
 
 from tables import mixed_frame, posed

@@ -9,12 +9,15 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from automl.arrays import Floats
 from automl.graph import Columns
 from automl.labels import Labels
 from automl.settings import Settings
+
+if TYPE_CHECKING:
+    from automl.features import Traits
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,10 @@ class Family(ABC):
     @abstractmethod
     def cost(self, shape: Shape, parameters: Settings) -> float:
         """A guess at the seconds that the whole path takes on one core."""
+
+    def suits(self, traits: "Traits") -> bool:
+        """Whether it is worth a trial on such a table. If not, it runs only when asked for by name."""
+        return True
 
     def refusal(self, labels: Labels) -> str | None:
         """Why it cannot learn this target, if it cannot."""

@@ -26,21 +26,30 @@ class Traits:
     times: int
     texts: int
     nonnegative_target: bool
+    distinct: tuple[int, ...] = ()
+    """How many values each category has, then each integer column in a sample."""
+    queries: int = 0
+    """How many groups the metric ranks within."""
+    streamed_rows: int = 0
+    """The rows of the whole file, where the table is a sample of it."""
 
     @classmethod
     def of(cls, table: Table, labels: Labels) -> Self:
         sample = table.take(spread(len(table)))
+        integers = _integer_counts(sample.numbers)
+        levels = tuple(max(int(count) - 2, 1) for count in table.code_counts)
         return cls(
             rows=len(table),
             outputs=labels.n_outputs,
             is_regression=labels.is_regression,
             numbers=table.numbers.shape[1],
-            integers=len(integer_columns(sample.numbers)),
+            integers=len(integers),
             incomplete=sum(int(np.isnan(b).any(axis=0).sum()) for b in (sample.numbers, sample.times)),
-            levels=tuple(max(int(count) - 2, 1) for count in table.code_counts),
+            levels=levels,
             times=table.times.shape[1],
             texts=table.texts.shape[1],
             nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
+            distinct=(*levels, *integers.values()),
         )
 
     @property
@@ -54,6 +63,11 @@ class Traits:
 
 def integer_columns(numbers: Floats) -> Ints:
     """Columns of whole numbers that repeat enough to be category codes."""
+    return np.array(list(_integer_counts(numbers)), np.int64)
+
+
+def _integer_counts(numbers: Floats) -> dict[int, int]:
     sample = numbers[spread(len(numbers))]
     whole = np.flatnonzero(((sample == np.rint(sample)) | np.isnan(sample)).all(axis=0))
-    return np.array([j for j in whole if 2 <= len(np.unique(sample[:, j])) <= len(sample) / 2], np.int64)
+    counts = {int(j): len(np.unique(sample[:, j])) for j in whole}
+    return {j: count for j, count in counts.items() if 2 <= count <= len(sample) / 2}

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from automl.families import FAMILIES
 from automl.predictor.result import LeaderboardRow
+from automl.search.shipped import default_parameters, default_recipe
 from automl.settings import Settings
 
 
@@ -18,7 +20,9 @@ class Candidate:
 
     @classmethod
     def of(cls, row: LeaderboardRow, name: str) -> Self:
-        return cls(row.family, row.parameters, row.recipe, name)
+        """Settings that the row does not mention take their defaults."""
+        defaults = default_parameters(row.family) if row.family in FAMILIES else {}
+        return cls(row.family, {**defaults, **row.parameters}, {**default_recipe(), **row.recipe}, name)
 
     @cached_property
     def key(self) -> int:

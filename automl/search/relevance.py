@@ -8,7 +8,8 @@ from automl.features import STEPS, Traits
 from automl.predictor.result import LeaderboardRow
 from automl.search.candidate import Candidate
 from automl.search.domain import Domain
-from automl.search.space import FamilySpace, PortfolioEntry, Space, feature_options
+from automl.search.shipped import default_recipe, feature_options
+from automl.search.space import FamilySpace, PortfolioEntry, Space
 from automl.settings import Settings
 from automl.toolkit import Toolkit
 from automl.validation import Objective
@@ -19,11 +20,16 @@ _ALWAYS_APPLIED = ("impute", "categories", "dates", "words")
 
 def narrowed(space: Space, traits: Traits, objective: Objective) -> Space:
     relevant = _relevant(space.toolkit, traits, objective)
-    families = {name: _fixing_others(family, relevant) for name, family in space.families.items()}
+    families = {
+        name: _fixing_others(family, relevant)
+        for name, family in space.families.items()
+        if name in space.named or space.toolkit.families[name].suits(traits)
+    }
     portfolio = []
     ordered = _ordered(space, traits)
-    for entry in (*space.first, *ordered[:1], *space.own, *ordered[1:]):
-        if suits(entry.conditions, traits) and (not entry.needs or relevant.intersection(entry.needs)):
+    for entry in (*space.first, *ordered[:1], *space.own, *space.special, *ordered[1:]):
+        is_needed = not entry.needs or relevant.intersection(entry.needs)
+        if entry.candidate.family in families and suits(entry.conditions, traits) and is_needed:
             old = entry.candidate
             portfolio.append(
                 replace(entry, candidate=families[old.family].candidate(old.parameters, old.recipe, old.name))
@@ -70,7 +76,7 @@ def describe(recipe: Settings, traits: Traits) -> str:
 
 def _default(option: str) -> Any:
     """The options of a user's step are switches."""
-    return option in feature_options() and feature_options()[option].searched.default
+    return default_recipe().get(option, False)
 
 
 def _fixing_others(family: FamilySpace, relevant: set[str]) -> FamilySpace:

@@ -22,7 +22,7 @@ from automl.search.latency import LatencyLimit
 from automl.search.materials import InMemory, Materials
 from automl.search.planning import Plan, Planner, automatic_folds
 from automl.search.relevance import adapted
-from automl.search.space import feature_options
+from automl.search.shipped import feature_options
 from automl.search.stack_level import StackLevel
 from automl.search.standings import Standings
 from automl.search.trial import Trial

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,24 +12,12 @@ from automl.errors import InputError, unknown
 from automl.families import FAMILIES, Family
 from automl.search.candidate import Candidate
 from automl.search.domain import Domain, Setting
+from automl.search.shipped import built_in, feature_options, topics
 from automl.settings import Settings
 from automl.toolkit import Toolkit
 
-_PACKAGE = Path(__file__).parents[1]
-# Inside the package once installed, beside it in a checkout.
-_FOLDER = next(f for f in (_PACKAGE / "search_spaces", _PACKAGE.parent / "search_spaces") if f.is_dir())
 _CONDITIONS = ("min_rows", "max_rows", "min_columns", "max_columns", "min_outputs", "max_outputs")
 _ENTRY_KEYS = ("name", "family", "parameters", "features", "needs", *_CONDITIONS)
-
-
-@cache
-def built_in(name: str) -> Mapping[str, Any]:
-    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
-
-
-@cache
-def feature_options() -> Mapping[str, Setting]:
-    return {key: Setting.built_in(spec) for key, spec in built_in("features").items()}
 
 
 def _specs(family: Family) -> Mapping[str, Any]:
@@ -87,6 +75,10 @@ class Space:
     """These go before the portfolio, whatever its order."""
     own: tuple[PortfolioEntry, ...] = ()
     """One for each plug-in. They go after the first entry, which secures a model."""
+    special: tuple[PortfolioEntry, ...] = ()
+    """For particular kinds of table. Those that apply follow the plug-ins."""
+    named: frozenset[str] = frozenset()
+    """The families that the user asked for. They run even where they do not suit the table."""
     toolkit: Toolkit = field(default_factory=Toolkit)
 
 
@@ -106,10 +98,15 @@ def load_space(families: object = None, overrides: object = None, toolkit: Toolk
     specs = user.get("portfolio", built_in("portfolio")["portfolio"])
     if not isinstance(specs, list | tuple):
         raise InputError(f"Search space: portfolio must be a list of tables, not {specs!r}.")
-    entries = [_entry(f"portfolio[{index}]", spec, spaces, toolkit) for index, spec in enumerate(specs)]
+
+    def entries(listed: Iterable[object]) -> tuple[PortfolioEntry, ...]:
+        checked = [_entry(f"portfolio[{index}]", spec, spaces, toolkit) for index, spec in enumerate(listed)]
+        return tuple(entry for entry in checked if entry.candidate.family in chosen)
+
+    portfolio = entries(specs)
+    special = () if "portfolio" in user else entries(s for t in topics() for s in t.get("portfolio", ()))
     learned = () if "portfolio" in user else built_in("orders")["order"]
     orders = tuple(Order(_conditions("order", order), order["names"]) for order in learned)
-    portfolio = tuple(entry for entry in entries if entry.candidate.family in chosen)
     own = [chosen[family.name].candidate({}, {}, family.name) for family in toolkit.own_families]
     plain = next(iter([*(entry.candidate for entry in portfolio), *own]), None)
     if plain:
@@ -117,8 +114,16 @@ def load_space(families: object = None, overrides: object = None, toolkit: Toolk
             replace(plain, recipe={**plain.recipe, s: True}, name=f"{s}_{plain.family}")
             for s in toolkit.switches
         ]
+    named = set() if families is None else set(wanted)
+    named |= {entry.candidate.family for entry in portfolio if "portfolio" in user}
     return Space(
-        chosen, portfolio, orders, own=tuple(PortfolioEntry(c, {}, ()) for c in own), toolkit=toolkit
+        chosen,
+        portfolio,
+        orders,
+        own=tuple(PortfolioEntry(candidate, {}, ()) for candidate in own),
+        special=special,
+        named=frozenset(named),
+        toolkit=toolkit,
     )
 
 

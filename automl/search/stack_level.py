@@ -9,7 +9,8 @@ from automl.ensemble.stacking import Stacked, StackingJob, can_stack, clearly_wi
 from automl.predictor.members import Ensemble, Fitted
 from automl.problem import Problem
 from automl.search.dispatch import Order
-from automl.search.space import built_in, load_space
+from automl.search.shipped import built_in
+from automl.search.space import load_space
 from automl.search.standings import Standings
 from automl.settings import Settings
 from automl.workers import Outcome

@@ -1,0 +1,1 @@
+"""Kinds of problem that are thin layers over the same search."""
