@@ -31,6 +31,6 @@ def prepare_again(schema: Schema, X: Any, y: Any, roles: Roles, sample_weight: A
     def spelled(column: Column) -> Column:
         if column.name not in schema:
             return column
-        return replace(schema[column.name], levels=column.levels, scale=column.scale)
+        return replace(schema[column.name], levels=column.levels, scale=column.scale, buckets=0)
 
     return replace(dataset, schema=Schema(tuple(map(spelled, dataset.schema))))

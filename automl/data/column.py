@@ -10,7 +10,7 @@ import numpy as np
 from automl.arrays import Array, Ints
 from automl.data.dates import ISO, to_moment, to_seconds
 from automl.data.frames import Cells, Name, coded, is_missing
-from automl.data.levels import level_name, loose_name, sorted_levels
+from automl.data.levels import level_hash, level_name, loose_name, sorted_levels
 from automl.data.numbers import to_number, to_numbers
 from automl.data.scaling import Scale
 from automl.data.table import MISSING_CODE
@@ -48,11 +48,13 @@ class Column:
     """Which of "." and "," the numbers in a training file had."""
     separator: str = field(default="", repr=False)
     """Between that file's fields."""
+    buckets: int = field(default=0, repr=False)
+    """Of a category in a streamed file: the codes after the levels', among which other values are hashed."""
 
     @property
     def code_count(self) -> int:
-        """The levels, plus missing and unseen."""
-        return len(self.levels) + 2
+        """The levels and buckets, plus missing and unseen."""
+        return len(self.levels) + self.buckets + 2
 
     def encode(self, cells: Cells) -> Array:
         """The values for this column's block of the table."""
@@ -79,13 +81,23 @@ class Column:
         return level_name(value)
 
     def _code(self, name: str) -> int:
+        if self.buckets:
+            name = name.zfill(self._padded_width) if name.isdigit() else name
+            return self._codes.get(name, len(self.levels) + 1 + level_hash(name) % self.buckets)
         code = self._codes.get(name)
         return self._loose_codes.get(loose_name(name), self.code_count - 1) if code is None else code
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        missing = dict.fromkeys(("", *_PRINTED_MISSING), self._missing_code)
+        written = WRITTEN_MISSING if self.buckets else ()
+        missing = dict.fromkeys(("", *_PRINTED_MISSING, *written), self._missing_code)
         return missing | {level: code for code, level in enumerate(self.levels, 1)}
+
+    @cached_property
+    def _padded_width(self) -> int:
+        """Of levels such as 00123, which another reader gives as the number 123."""
+        widths = {len(level) if level.isdigit() else 0 for level in self.levels if level not in self.markers}
+        return widths.pop() if len(widths) == 1 else 0
 
     @cached_property
     def _loose_codes(self) -> dict[str, int]:

@@ -53,26 +53,22 @@ class Dataset:
     frame_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    streamed_rows: int = 0
+    """Those of a streamed file. The user's frame is then a sample of it."""
 
 
-def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
+def prepare(
+    X: Any, y: Any, roles: Roles, sample_weight: Any = None, *, reading: Reading | None = None
+) -> Dataset:
     """Check and type the training data. Says nothing itself: see `Dataset.notes` and `Dataset.warnings`."""
-    file = as_file(X)
-    reading = Reading(file, roles.column_names) if file else None
+    if not reading and (file := as_file(X)):
+        reading = Reading(file, roles.column_names)
     frame = reading.whole() if reading else as_frame(X)
     frame_rows = row_count(frame)
     if not frame_rows:
         raise InputError("The data has no rows or no columns, so there is nothing to learn from.")
-    group, time, weight = (
-        None if name is None else find(frame, name, f"{role} column")
-        for role, name in (("group", roles.group), ("time", roles.time), ("weight", roles.weight))
-    )
+    (group, time, weight), role_of = _role_columns(frame, roles)
     kinds = declared_kinds(frame, roles)
-    role_of = {
-        name: role
-        for role, name in (("time", time), ("group", group), ("weight", weight))
-        if name is not None
-    }
     name, labels, guess = _find_target(frame, y, roles, role_of, kinds)
     spelled: dict[Name, Column] = {}
     if reading:
@@ -91,7 +87,8 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
     times, time_is_date = (
         (None, False) if time is None else read_times(time, take(frame[time], rows), kinds.get(time))
     )
-    schema = _fit_schema(features, rows, kinds, role_of)
+    positions = rows if not reading or reading.positions is None else reading.positions[rows]
+    schema = _fit_schema(features, rows, positions, kinds, role_of)
     schema = Schema(tuple(_with_spelling(column, spelled.get(column.name)) for column in schema))
     table = schema.encode_rows(features, rows)
 
@@ -130,6 +127,21 @@ def prepare(X: Any, y: Any, roles: Roles, sample_weight: Any = None) -> Dataset:
     )
 
 
+def target_name(frame: Frame, roles: Roles) -> Name:
+    """Which column `prepare` takes for the target. It checks the other names too."""
+    return _find_target(frame, None, roles, _role_columns(frame, roles)[1], declared_kinds(frame, roles))[0]
+
+
+def _role_columns(frame: Frame, roles: Roles) -> tuple[list[Name | None], dict[Name, str]]:
+    """The group, time and weight columns, and the role of each that there is."""
+    group, time, weight = (
+        None if name is None else find(frame, name, f"{role} column")
+        for role, name in (("group", roles.group), ("time", roles.time), ("weight", roles.weight))
+    )
+    named = (("time", time), ("group", group), ("weight", weight))
+    return [group, time, weight], {name: role for role, name in named if name is not None}
+
+
 def _find_target(
     frame: Frame, y: Any, roles: Roles, role_of: dict[Name, str], kinds: dict[Name, Kind]
 ) -> tuple[Name, Cells, str | None]:
@@ -156,13 +168,17 @@ def _find_target(
     return name, frame[name], None
 
 
-def _fit_schema(frame: Frame, rows: Ints, kinds: dict[Name, Kind], role_of: dict[Name, str]) -> Schema:
+def _fit_schema(
+    frame: Frame, rows: Ints, positions: Ints, kinds: dict[Name, Kind], role_of: dict[Name, str]
+) -> Schema:
+    """`positions` are those of the `rows` in the user's table, by which a row counter shows."""
+
     def fit(name: Name, *, keep_identifier: bool) -> Column:
         if role_of.get(name) in ("group", "weight"):
             return Column(name, "ignore", f"the {role_of[name]} column")
         if name in kinds:
             return declare_column(name, take(frame[name], rows), kinds[name])
-        return infer_column(name, take(frame[name], rows), rows, keep_identifier=keep_identifier)
+        return infer_column(name, take(frame[name], rows), positions, keep_identifier=keep_identifier)
 
     columns = [fit(name, keep_identifier=role_of.get(name) == "time") for name in frame]
     if all(column.kind == "ignore" for column in columns):

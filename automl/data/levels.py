@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
+import mmh3
 import numpy as np
 
 from automl.data.frames import Cells, is_missing, is_ordered
@@ -25,6 +26,11 @@ def level_name(value: object) -> str:
     if isinstance(value, float | np.floating | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def level_hash(name: str) -> int:
+    """The 32-bit MurmurHash3, which ONNX Runtime can compute too."""
+    return mmh3.mmh3_32_uintdigest(name.encode(errors="replace"))
 
 
 def loose_name(name: str) -> str:

@@ -34,8 +34,10 @@ class Progress:
                 print(message, file=sys.stderr, flush=True)
 
     @contextmanager
-    def watching(self, budget: Budget, metric: str) -> Iterator[Callable[[Standings], None]]:
-        """Gives a function to call as often as is convenient."""
+    def watching(
+        self, budget: Budget, metric: str, status: Callable[[], str] = str
+    ) -> Iterator[Callable[[Standings], None]]:
+        """Gives a function to call as often as is convenient. `status` is about a streamed file."""
         console = Console(stderr=True)
         live = None
         if self._verbose and console.is_interactive and not console.is_jupyter and not _logging():
@@ -52,13 +54,14 @@ class Progress:
             for trial in standings.failed[failures_shown:]:
                 self.announce(f"Trial {trial.name} failed: {trial.error.splitlines()[0]}")
             failures_shown = len(standings.failed)
-            if budget.elapsed() < due or not (live or _has_score(standings)):
+            if budget.elapsed() < due or not (live or _has_score(standings) or status()):
                 return
             due = budget.elapsed() + pause
+            lines = list(filter(None, (_line(budget, standings, metric), status())))
             if live:
-                live.update(_with_bar(budget, standings, _line(budget, standings, metric)), refresh=True)
+                live.update(_with_bar(budget, standings, "\n".join(lines)), refresh=True)
             else:
-                self.announce(_line(budget, standings, metric))
+                self.announce(" | ".join(lines))
 
         with live or ExitStack():
             yield show

@@ -11,6 +11,7 @@ from os.path import isfile, lexists
 import numpy as np
 import pandas as pd
 
+from automl.arrays import Ints
 from automl.data.column import Column, Kind
 from automl.data.files.conversion import converted, converted_as_fitted, converted_labels, describe, is_text
 from automl.data.files.dialect import Dialect
@@ -31,6 +32,9 @@ _HAND_MADE = ("delimited", "workbook")
 class Reading:
     """The file's columns take the spelling of `names`, or of the `fitted` columns, where those match."""
 
+    positions: Ints | None = None
+    """Of the rows of `whole` in the file, where they are only a sample."""
+
     def __init__(self, file: TableFile, names: Iterable[object] = (), fitted: Iterable[Column] = ()) -> None:
         # Unlike pathlib, these answer for any string, such as a file's contents passed by mistake.
         if not isfile(file.location):  # noqa: PTH113
@@ -47,10 +51,15 @@ class Reading:
 
     def whole(self) -> Frame:
         """Every row, tidied but not yet converted."""
-        (frame,) = self._parts(self.source)
+        frame = self._all_rows()
         tidy = self._tidied(frame, frame)
         self._untidy = {name: frame[name] for name in tidy if not is_unchanged(frame[name], tidy[name])}
         return tidy
+
+    def parts(self, cells_at_once: float) -> Generator[Frame, None, None]:
+        """The file as it is written, about so many cells at a time."""
+        self.source.cells_at_once = cells_at_once
+        yield from self._parts(self.source)
 
     def typed(
         self, frame: Frame, declared: Mapping[Name, Kind], target: Name | None = None
@@ -82,9 +91,8 @@ class Reading:
 
     def for_prediction(self, cells_at_once: float = math.inf) -> Generator[tuple[Frame, Frame], None, None]:
         """Each part of the file as it is written, and with the model's columns converted."""
-        self.source.cells_at_once = cells_at_once
         to_tidy = [name for name, column in self._features.items() if column.kind != "text"]
-        for raw in self._parts(self.source):
+        for raw in self.parts(cells_at_once):
             frame = raw | self._tidied(raw, to_tidy)
             texts = {name: frame[name] for name in self._spelled if name in frame and is_text(frame[name])}
             again = () if math.isinf(cells_at_once) else self._spelled_parts()
@@ -95,6 +103,10 @@ class Reading:
     def warn(self) -> None:
         for message in self.source.warnings:
             warnings.warn(message, AutoMLWarning, stacklevel=4)
+
+    def _all_rows(self) -> Frame:
+        (frame,) = self.parts(math.inf)
+        return frame
 
     def _spelled_parts(self) -> Iterator[Frame]:
         for raw in self._parts(replace(self.source, notes=[], warnings=[])):
