@@ -4,7 +4,8 @@ import dataclasses
 import json
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from enum import Enum
 from fnmatch import fnmatchcase
 from io import BytesIO
@@ -48,13 +49,24 @@ def write(
 
 def read(path: str | PathLike[str], kind: str, trusted: Collection[str] = ()) -> Any:
     """No code from the file is run. Types from outside this package must be named in `trusted`."""
+    with _opened(path, kind) as (archive, _):
+        # Read whole, so that the checksum is verified.
+        decoder = _Decoder(archive.read(_BYTES), path, trusted)
+        return decoder.decode(json.loads(archive.read(_STRUCTURE)))
+
+
+def read_manifest(path: str | PathLike[str], kind: str) -> Mapping[str, Any]:
+    with _opened(path, kind) as (_, manifest):
+        return manifest
+
+
+@contextmanager
+def _opened(path: str | PathLike[str], kind: str) -> Iterator[tuple[zipfile.ZipFile, Mapping[str, Any]]]:
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                check_format(json.loads(archive.read(_MANIFEST)), kind, path)
-                # Read whole, so that the checksum is verified.
-                decoder = _Decoder(archive.read(_BYTES), path, trusted)
-                return decoder.decode(json.loads(archive.read(_STRUCTURE)))
+                check_format(manifest := json.loads(archive.read(_MANIFEST)), kind, path)
+                yield archive, manifest
         except ModelFileError:
             raise
         except _SIGNS_OF_DAMAGE as error:

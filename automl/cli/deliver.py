@@ -12,7 +12,7 @@ from automl.cli.options import (
     OUTPUT,
     check_output,
     json_option,
-    load_model,
+    load_either,
     reads_data,
     short_name,
     trust_option,
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 @click.command(short_help="Write a report as one HTML page.")
 @click.argument("model", type=EXISTING)
 @click.option("-o", "--output", type=OUTPUT, help="The page. [MODEL's name.html]")
-@click.option("--data", type=DATA, help="New rows, to score the model on and to check for drift.")
+@click.option(
+    "--data", type=DATA, help="New rows, to score on and check for drift; for a forecaster, the future rows."
+)
 @reads_data
 @trust_option
 @json_option
@@ -37,7 +39,7 @@ def report(
     """Write a report on MODEL as one HTML page that opens offline."""
     output = output or unused_path(short_name(model), ".html")
     check_output(output, model, data.location if data else None)
-    load_model(model, trust).report(output, data=data)
+    load_either(model, trust).report(output, data)
     print_json({"output": output}) if as_json else click.echo(output)
 
 
@@ -73,11 +75,17 @@ def export(
     if suffix not in (".onnx", ".automl"):
         raise InputError(f"Cannot tell the format of {output}. End it in .onnx or .automl.")
     check_output(output, model)
-    chosen = load_model(model, trust)
-    if exportable_only or metric or max_latency_ms is not None:
-        chosen = chosen.reensemble(metric=metric, max_latency_ms=max_latency_ms, exportable=exportable_only)
-    if compact:
-        chosen = chosen.compact()
+    from automl import AutoModel
+
+    chosen = load_either(model, trust)
+    if isinstance(chosen, AutoModel):
+        if exportable_only or metric or max_latency_ms is not None:
+            chosen = chosen.reensemble(metric, max_latency_ms=max_latency_ms, exportable=exportable_only)
+        chosen = chosen.compact() if compact else chosen
+    elif compact or exportable_only or max_latency_ms is not None:
+        raise InputError("Of the options that choose an ensemble anew, a forecaster takes only --metric.")
+    elif metric:
+        chosen = chosen.reensemble(metric)
     (chosen.export if suffix == ".onnx" else chosen.save)(output)
     if as_json:
         print_json({"output": output, "score": chosen.cv_score_, "bytes": output.stat().st_size})

@@ -13,7 +13,7 @@ import click
 from automl.errors import InputError
 
 if TYPE_CHECKING:
-    from automl import AutoModel, TableFile
+    from automl import AutoForecaster, AutoModel, TableFile
 
 Command = Callable[..., None]
 
@@ -50,11 +50,13 @@ _FILE_OPTIONS = {
 
 
 def reads_data(command: Command) -> Command:
-    """Adds the file options, and hands the command its `data` as a `TableFile`."""
+    """Adds the file options, and hands the command its `data`, and any `history`, as a `TableFile`."""
 
     @functools.wraps(command)
     def with_file(data: Path | None, **arguments: Any) -> None:
         options = {name: arguments.pop(name) for name in _FILE_OPTIONS}
+        if arguments.get("history"):
+            arguments["history"] = _table_file(arguments["history"], options)
         command(data=None if data is None else _table_file(data, options), **arguments)
 
     for option in reversed(_FILE_OPTIONS.values()):
@@ -64,8 +66,18 @@ def reads_data(command: Command) -> Command:
 
 def load_model(path: Path, trust: Iterable[str]) -> "AutoModel":
     from automl import AutoModel
+    from automl.store.reading import is_forecaster
 
+    if is_forecaster(path):
+        raise InputError(f"{path} is a forecaster. Use automl forecast or automl backtest.")
     return AutoModel.load(path, trusted=list(trust))
+
+
+def load_either(path: Path, trust: Iterable[str]) -> "AutoModel | AutoForecaster":
+    import automl
+    from automl.store.reading import is_forecaster
+
+    return (automl.AutoForecaster if is_forecaster(path) else automl.AutoModel).load(path, list(trust))
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:

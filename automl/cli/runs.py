@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl.cli.messages import one_line, print_json
-from automl.cli.options import EXISTING, json_option, load_model, trust_option
+from automl.cli.options import EXISTING, json_option, load_either, trust_option
 
 if TYPE_CHECKING:
     from automl.store.status import RunStatus
@@ -29,7 +29,7 @@ _COLUMNS = {"name": "", "score": ".5g", "weight": ".3f", "seconds": ".1f", "stat
 @json_option
 def leaderboard(model: Path, top: int | None, trust: tuple[str, ...], as_json: bool) -> None:
     """List the candidates of MODEL, best first. The JSON also has their parameters and errors."""
-    rows = load_model(model, trust).leaderboard().to_dict("records")
+    rows = load_either(model, trust).leaderboard().to_dict("records")
     shown = rows[: (_SHOWN_ROWS if top is None and not as_json else top) or None]
     if as_json:
         print_json(shown)
@@ -69,7 +69,7 @@ def status(model: Path, watch: bool, trust: tuple[str, ...], as_json: bool) -> N
 def _status_of_file(path: Path, trust: tuple[str, ...]) -> "RunStatus":
     from automl.store.status import RunStatus
 
-    result = load_model(path, trust)._result
+    result = load_either(path, trust)._result
     return RunStatus(
         state="finished",
         metric=result.metric,

@@ -10,6 +10,7 @@ from typing import Any
 
 from automl import container
 from automl.predictor.result import Result
+from automl.settings import Settings
 
 _KIND = "model"
 _PACKAGES = ("automl", "numpy", "lightgbm", "xgboost", "xgboost-cpu", "catboost", "scikit-learn")
@@ -23,8 +24,13 @@ def load(path: str | PathLike[str], trusted: Collection[str] = ()) -> Result:
     return container.read(path, _KIND, trusted)
 
 
+def shown_arguments(arguments: Settings) -> dict[str, Any]:
+    """Without infinities, which JSON lacks."""
+    return {name: value for name, value in arguments.items() if value != math.inf}
+
+
 def _summary(result: Result) -> dict[str, Any]:
-    """For people and other programs. Loading does not read it."""
+    """For people and other programs."""
     predictor, ensemble = result.predictor, result.predictor.ensemble
     families = {row.name: row.family for row in result.leaderboard}
     score, low, high = (x if math.isfinite(x) else None for x in (result.score, *result.interval))
@@ -42,6 +48,7 @@ def _summary(result: Result) -> dict[str, Any]:
         ],
         "stacked": ensemble.stacker is not None,
         "schema": [{"name": c.name, "kind": c.kind, "reason": c.reason} for c in predictor.schema],
+        "arguments": shown_arguments(result.arguments),
         "versions": _versions(),
     }
 

@@ -38,6 +38,10 @@ class GrowthProbe:
         member = max(members, key=members.__getitem__, default=None)
         if member is None or member.plan.sampled or len(splits[0].train) < _FEWEST_TRAINING_ROWS:
             return []
+        if (
+            self._problem.toolkit.layer
+        ):  # its rows are made from the data, and half of them is not half of that
+            return []
         cost = 0.6 * member.seconds / len(splits)
         wanted = min(math.ceil(_ENOUGH_ROWS / len(splits[0].valid)), _MOST_FOLDS, len(splits))
         n_folds = int(min(wanted, seconds / cost))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from automl.errors import AutoMLWarning, InputError
+from automl.predictor import archive
 from automl.predictor.result import Result
 from automl.search.case import Case, Request
 from automl.search.conclusion import trial_row
@@ -33,7 +34,7 @@ class Recorder:
     def __init__(self, folder: RunFolder, case: Case, request: Request, search: Search) -> None:
         self.folder, self._case, self._request, self._search = folder, case, request, search
         self._budget, self._standings = request.budget, search.standings
-        table_bytes = sum(block.nbytes for block in vars(case.dataset.table).values())
+        table_bytes = sum(getattr(block, "nbytes", 0) for block in vars(case.dataset.table).values())
         self._bound = request.max_disk or max(_DEFAULT_BOUND, 4 * table_bytes)
         if self._bound < table_bytes:
             raise InputError(f"max_disk is {self._bound:,} bytes, but the data alone needs {table_bytes:,}.")
@@ -57,6 +58,7 @@ class Recorder:
             "identity": identity(case.dataset, case.problem),
             "automatic_folds": automatic_folds,
             "plugins": case.problem.toolkit.own,
+            "arguments": archive.shown_arguments(case.arguments),
         }
         self.folder.begin(header, TrainingData.of(case))
         self._unlisted = list(self._standings.trials.values())

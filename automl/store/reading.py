@@ -4,10 +4,17 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from automl import container
 from automl.errors import ModelFileError
 from automl.predictor import archive
 from automl.predictor.result import Result, best_first
 from automl.store import journal, layout
+
+
+def is_forecaster(path: Path) -> bool:
+    """Of a saved file or a run folder, without loading its model."""
+    about = layout.read_header(path) if path.is_dir() else container.read_manifest(path, "model")
+    return "horizon" in about.get("arguments", {})
 
 
 def best_so_far(folder: Path, trusted: Collection[str] = ()) -> Result:
