@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from automl.estimators import AutoClassifier, AutoRegressor
     from automl.families.estimator import Estimator
     from automl.model import AutoModel
+    from automl.problems.forecasting.forecaster import AutoForecaster
     from automl.validation import Metric
 
 # Imported on first use, so that `automl --help` does not wait for pandas.
 _MODULES = {
     "AutoClassifier": "automl.estimators",
+    "AutoForecaster": "automl.problems.forecasting.forecaster",
     "AutoModel": "automl.model",
     "AutoRegressor": "automl.estimators",
     "Estimator": "automl.families.estimator",
@@ -34,6 +36,7 @@ _MODULES = {
 
 __all__ = [
     "AutoClassifier",
+    "AutoForecaster",
     "AutoMLError",
     "AutoMLWarning",
     "AutoModel",

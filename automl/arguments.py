@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
 from automl.data import Roles
-from automl.errors import InputError, unknown
+from automl.errors import InputError
+from automl.parameters import Parameters
 from automl.search.budget import Budget
 from automl.search.case import Request
 from automl.search.space import load_space
@@ -36,7 +37,7 @@ _STORED = (
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Arguments:
+class Arguments(Parameters):
     metric: Any = None
     _: dataclasses.KW_ONLY
     target: str | int | None = None
@@ -62,21 +63,6 @@ class Arguments:
     callback: Callable[[dict[str, Any]], object] | None = None
     random_state: int = 0
     verbose: bool = True
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}
-
-    def set_params(self, **params: Any) -> Self:
-        for name, value in params.items():
-            if name not in self.get_params():
-                raise unknown("argument", name, self.get_params())
-            setattr(self, name, value)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])]
-        return f"{type(self).__name__}({', '.join(changed)})"
 
     def _request(self) -> Request:
         """Without the run folder and the warm start, which only a search uses."""

@@ -13,7 +13,7 @@ import pandas as pd
 from automl.arguments import Arguments
 from automl.data import Dataset, prepare
 from automl.data.again import prepare_again
-from automl.errors import AutoMLWarning, InputError
+from automl.errors import AutoMLWarning, InputError, ModelFileError
 from automl.fitted import FittedModel
 from automl.predictor import archive
 from automl.predictor.result import LeaderboardRow, Result
@@ -23,9 +23,8 @@ from automl.search.case import Draft, Request
 from automl.search.materials import InFolder, Materials
 from automl.search.reselection import Reselection
 from automl.search.run import run
-from automl.search.trial import Status
 from automl.store.place import disk_bytes, run_folder_path
-from automl.store.reading import best_so_far
+from automl.store.reading import best_so_far, is_forecaster
 
 
 class AutoModel(Arguments, FittedModel):
@@ -77,11 +76,7 @@ class AutoModel(Arguments, FittedModel):
             draft = Draft.of(request, self._announced(prepare(X, y, request.roles, sample_weight)))
             self._fitted, self._materials = run(request, draft, progress, workers)
         self._scorer = draft.scorer
-        if failed := [row for row in self._fitted.leaderboard if row.status == Status.FAILED]:
-            cause = f"{failed[0].name}: {failed[0].error.splitlines()[0]}"
-            warnings.warn(
-                f"{len(failed)} trials failed; see leaderboard(). {cause}", AutoMLWarning, stacklevel=2
-            )
+        self._fitted.warn_of_failures()
         progress.announce(f"Done in {request.budget.elapsed():.1f} s. {self._fitted.summary()}")
         return self
 
@@ -139,6 +134,8 @@ class AutoModel(Arguments, FittedModel):
     def load(cls, path: str | PathLike[str], trusted: Collection[str] = ()) -> Self:
         """Open a saved model, or a run folder's best so far. `trusted` names the types of your estimators."""
         model, path = cls(), Path(path).expanduser()
+        if is_forecaster(path):
+            raise ModelFileError(f"{path} is a forecaster. Open it with AutoForecaster.load.")
         if path.is_dir():
             model._fitted, model._materials = best_so_far(path, trusted), InFolder.open(path, trusted)
         else:
@@ -177,12 +174,7 @@ class AutoModel(Arguments, FittedModel):
         return self._materials
 
     def _request_again(self) -> Request:
-        result = self._result
-        own_metric = "metric" not in result.arguments and not result.evidence.built_in_metric
-        if own_metric and isinstance(self.metric, str) and self.metric == result.metric:
-            raise InputError(
-                f"Your metric {result.metric!r} was stored by name only. Set it again, as model.metric = ..."
-            )
+        self._result.check_metric_is_known(self.metric)
         return self._request()
 
     def _warm_rows(self, request: Request) -> tuple[LeaderboardRow, ...]:

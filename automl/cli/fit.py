@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from automl.cli.forecast import estimator, forecast_options
 from automl.cli.messages import print_json
 from automl.cli.options import (
     DATA,
@@ -22,7 +23,7 @@ from automl.cli.options import (
 from automl.errors import AutoMLError, InputError
 
 if TYPE_CHECKING:
-    from automl import AutoModel, TableFile
+    from automl import AutoForecaster, AutoModel, TableFile
 
 
 def _number_or_text(_: object, __: object, value: str | None) -> object:
@@ -89,6 +90,7 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.option("--n-jobs", type=int, metavar="N", help="How many workers. [one per core]")
 @click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto for a running cluster, or local.")
 @click.option("--random-state", "--seed", type=int, metavar="N", help="Seeds folds, sampler and models. [0]")
+@forecast_options
 @reads_data
 @json_option
 @quiet_option
@@ -98,8 +100,6 @@ def fit(data: "TableFile", output: Path | None, as_json: bool, quiet: bool, **op
     DATA is a CSV, TSV, Parquet, Excel or JSON Lines file, or - for CSV on standard input.
     Ctrl-C ends the search and saves the best model so far.
     """
-    from automl import AutoModel
-
     arguments = {name: value for name, value in options.items() if value is not None}
     if str(arguments.get("time_budget", "")).lower() == "none":
         arguments["time_budget"] = None
@@ -111,14 +111,14 @@ def fit(data: "TableFile", output: Path | None, as_json: bool, quiet: bool, **op
     if output and output.exists() and not output.is_file():
         raise InputError(f"Cannot save the model as {output}, which is not a file.")
 
-    model = AutoModel(**arguments, verbose=not quiet).fit(data)
+    model = estimator(arguments, verbose=not quiet).fit(data)
     if output or not run_dir:
         output = output or unused_path(stem, ".automl")
         _save(model, output)
     _print_result(model, output, model.run_dir_, as_json)
 
 
-def _save(model: "AutoModel", path: Path) -> None:
+def _save(model: "AutoModel | AutoForecaster", path: Path) -> None:
     # A second Ctrl-C, meant for the search, must not cost its result.
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -132,7 +132,9 @@ def _save(model: "AutoModel", path: Path) -> None:
             signal.signal(number, handler)
 
 
-def _print_result(model: "AutoModel", output: Path | None, run_dir: Path | None, as_json: bool) -> None:
+def _print_result(
+    model: "AutoModel | AutoForecaster", output: Path | None, run_dir: Path | None, as_json: bool
+) -> None:
     result = model._result
     if not as_json:
         click.echo(f"{result.summary()}\nSaved in {output or run_dir}")

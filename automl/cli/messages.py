@@ -25,7 +25,7 @@ _LONG_NAMES = (
 # A word that goes on to a slash or a file's suffix is the user's path.
 _NO_PATH = r"(?![^\s']*(?:[/\\]|\.[A-Za-z]))"
 _ARGUMENT = re.compile(
-    rf"(?<![\w'(/\\.-])(target|task|metric|group|time|weight|gap|cv|cluster|{_LONG_NAMES})="
+    rf"(?<![\w'(/\\.-])(target|task|metric|group|time|weight|gap|cv|cluster|horizon|series|{_LONG_NAMES})="
     rf"{_NO_PATH}('[^']*'|[\w.]*\w)?"
 )
 _BARE_ARGUMENT = re.compile(rf"(?<!\S)(?:{_LONG_NAMES})\b{_NO_PATH}")

@@ -1,11 +1,13 @@
 """Everything that a finished search leaves: what `save` writes and `load` reads."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from automl.arrays import Floats
+from automl.errors import AutoMLWarning, InputError
 from automl.predictor.evidence import Evidence
 from automl.predictor.predictor import Predictor
 from automl.predictor.spread import Spread
@@ -78,6 +80,19 @@ class Result:
         best = {row.family: row for row in reversed(scored)}
         families = {row.family for row in members}
         return (*members, *(row for row in scored if best[row.family] is row and row.family not in families))
+
+    def warn_of_failures(self) -> None:
+        if failed := [row for row in self.leaderboard if row.status == "failed"]:
+            cause = f"{failed[0].name}: {failed[0].error.splitlines()[0]}"
+            message = f"{len(failed)} trials failed; see leaderboard(). {cause}"
+            warnings.warn(message, AutoMLWarning, stacklevel=3)
+
+    def check_metric_is_known(self, metric: object) -> None:
+        own_metric = "metric" not in self.arguments and not self.evidence.built_in_metric
+        if own_metric and isinstance(metric, str) and metric == self.metric:
+            raise InputError(
+                f"Your metric {self.metric!r} was stored by name only. Set it again, as model.metric = ..."
+            )
 
     def summary(self) -> str:
         low, high = self.interval

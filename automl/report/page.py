@@ -1,12 +1,10 @@
 """The report: one self-contained HTML page."""
 
-from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
-from automl.atomic import replacing
 from automl.predictor.result import Result
-from automl.report.rendering import render
+from automl.report.rendering import write_page
 from automl.report.sections import candidates, checks, choices, columns, diagnostics, explanation, outlook
 from automl.report.sections.headline import headline
 from automl.report.sections.new_data import NewData
@@ -17,11 +15,6 @@ def write_report(
     result: Result, path: str | PathLike[str], data: Any = None, scorer: Scorer | None = None
 ) -> None:
     """`data` adds a section on new rows: their drift, and their scores if they hold the target."""
-    with replacing(path) as file:
-        file.write(_page(result, data, scorer).encode(errors="backslashreplace"))
-
-
-def _page(result: Result, data: Any, scorer: Scorer | None) -> str:
     new = None if data is None else NewData.read(result, data)
     sections = [
         checks.section(result),
@@ -34,4 +27,4 @@ def _page(result: Result, data: Any, scorer: Scorer | None) -> str:
         explanation.section(result, new.labelled if new else None, scorer),
         columns.section(result),
     ]
-    return render("page.html", headline=headline(result), sections=sections, version=version("automl"))
+    write_page(path, headline(result), sections)

@@ -71,6 +71,10 @@ class FoldJob:
     measures_latency: bool = False
 
     def __call__(self, problem: Problem) -> FoldResult:
+        layer = problem.toolkit.layer
+        return layer.evaluate(self, problem) if layer else self.run(problem)
+
+    def run(self, problem: Problem) -> FoldResult:
         started = time.time()
         deadline = min(self.deadline, started + self.seconds)
         fold_seed = _seed(problem.seed, len(problem.folds.splits) if self.fold is None else self.fold)

@@ -29,7 +29,7 @@ def _parameters(family: Family) -> Mapping[str, Setting]:
 
 
 def _options(toolkit: Toolkit) -> Mapping[str, Setting]:
-    return {**feature_options(), **dict.fromkeys(toolkit.switches, Setting.built_in([False, True]))}
+    return {**feature_options(), **{key: Setting.built_in(spec) for key, spec in toolkit.options.items()}}
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Space:
 def load_space(families: object = None, overrides: object = None, toolkit: Toolkit | None = None) -> Space:
     """Check the `families` and `space` arguments, and combine them with the built-in files."""
     toolkit = toolkit or Toolkit()
-    user = _table("space", _read(overrides), [*toolkit.families, "features", "portfolio"])
+    user = _table("space", read_overrides(overrides), [*toolkit.families, "features", "portfolio"])
     options = _options(toolkit)
     shared = {switch: options[switch].searched for switch in toolkit.switches}
     shared |= _domains("features", options, user.get("features", {}))
@@ -131,7 +131,7 @@ def _within(domains: Mapping[str, Domain], values: Settings) -> Settings:
     return {key: domain.nearest(values.get(key, domain.default)) for key, domain in domains.items()}
 
 
-def _read(overrides: object) -> object:
+def read_overrides(overrides: object) -> object:
     if not isinstance(overrides, str | PathLike):
         return {} if overrides is None else overrides
     try:
