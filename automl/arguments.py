@@ -54,6 +54,8 @@ class Arguments(Parameters):
     families: Sequence[str] | None = None
     space: str | PathLike[str] | Mapping[str, Any] | None = None
     plugins: Sequence[Any] | None = None
+    stream: bool | None = None
+    sample_rows: int | None = None
     n_jobs: int | None = None
     cluster: str | None = None
     run_dir: str | PathLike[str] | Literal[False] | None = None

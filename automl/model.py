@@ -13,10 +13,12 @@ import pandas as pd
 from automl.arguments import Arguments
 from automl.data import Dataset, prepare
 from automl.data.again import prepare_again
+from automl.data.files.table_file import as_file
 from automl.errors import AutoMLWarning, InputError, ModelFileError
 from automl.fitted import FittedModel
 from automl.predictor import archive
 from automl.predictor.result import LeaderboardRow, Result
+from automl.problems.streaming.choice import with_stream
 from automl.report.progress import Progress
 from automl.search import compaction, retraining
 from automl.search.case import Draft, Request
@@ -47,6 +49,8 @@ class AutoModel(Arguments, FittedModel):
         families: The model families to search. By default all.
         space: A TOML file or a dict that overrides the search space.
         plugins: Your own scikit-learn estimators, families and feature steps, to search too.
+        stream: Whether to read a file in parts. By default, if it is too large for the free memory.
+        sample_rows: How many rows of a streamed file are kept in memory. By default ten million cells.
         n_jobs: How many workers. By default one per core.
         cluster: A Ray address, "auto" for a running cluster, or "local" for a private Ray.
         run_dir: A folder that makes the run durable; fitting again continues it. A budget over
@@ -72,8 +76,11 @@ class AutoModel(Arguments, FittedModel):
             max_disk=disk_bytes(self.max_disk),
             warm_start=self._warm_rows(request),
         )
+        request = with_stream(request, X, y, sample_weight, self.stream, self.sample_rows, progress.announce)
         with request.head_start() as workers:
-            draft = Draft.of(request, self._announced(prepare(X, y, request.roles, sample_weight)))
+            stream = request.stream
+            dataset = stream.dataset() if stream else prepare(X, y, request.roles, sample_weight)
+            draft = Draft.of(request, self._announced(dataset))
             self._fitted, self._materials = run(request, draft, progress, workers)
         self._scorer = draft.scorer
         self._fitted.warn_of_failures()
@@ -83,7 +90,14 @@ class AutoModel(Arguments, FittedModel):
     def refit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A new model: the same members and weights trained on these rows, with no search."""
         request = retraining.as_before(self._result, self._request_again())
-        dataset = self._announced(prepare_again(self.schema_, X, y, request.roles, sample_weight))
+        # Fresh rows may come as a frame, though the first were streamed.
+        stream, announce = self.stream if as_file(X) else False, Progress(self.verbose).announce
+        request = with_stream(request, X, y, sample_weight, stream, self.sample_rows, announce)
+        dataset = self._announced(
+            request.stream.dataset_again(self.schema_)
+            if request.stream
+            else prepare_again(self.schema_, X, y, request.roles, sample_weight)
+        )
         draft = Draft.of(request, retraining.aligned(self._result, request, dataset))
         model = self._with(*retraining.refit(self._result, request, draft))
         model._scorer = draft.scorer

@@ -84,6 +84,7 @@ def test_the_readme_example_runs_with_a_live_display(tmp_path):
 
 EXAMPLES = {
     "quick_start": "AUC on new rows 0.9",
+    "click_log": "Streamed once: log loss 0.",
     "own_metric_and_space": "lightgbm",
     "forecast_sales": "over the next two weeks",
     "plugins": "least_squares",

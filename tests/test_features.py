@@ -30,7 +30,7 @@ OPTIONS = [
     {key: value}
     for key in dict.fromkeys(option for step in STEPS for option in step.options)
     for value in feature_options()[key].searched.choices[1:] or [NUMERIC.get(key)]
-    if value
+    if value and value != "codes"  # it differs from "native" only past 250 levels
 ]
 
 

@@ -20,7 +20,7 @@ from automl import (
 )
 from automl.families import FAMILIES
 
-from tables import SHORT, TASKS, mixed_frame, quick
+from tables import SHORT, TASKS, mixed_frame, posed, quick
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -31,7 +31,7 @@ def test_the_whole_portfolio_and_some_tuning(task):
     model = quick(max_trials=45, cv=3).fit(frame)
     board = model.leaderboard()
     assert len(board) == 45
-    assert set(board["family"]) == set(FAMILIES)
+    assert set(board["family"]) == {name for name in FAMILIES if FAMILIES[name].suits(posed(frame)[1])}
     assert set(board["status"]) <= {"complete", "pruned"}
     assert board["weight"].sum() == pytest.approx(1)
     assert board["score"].dropna().tolist() == sorted(board["score"].dropna(), reverse=task == "binary")

@@ -77,7 +77,7 @@ def test_the_built_in_files_agree():
     for spec, entry in zip(built_in("portfolio")["portfolio"], space.portfolio, strict=True):
         assert spec.get("parameters", {}).items() <= entry.candidate.parameters.items(), spec["name"]
         assert spec.get("features", {}).items() <= entry.candidate.recipe.items(), spec["name"]
-    assert {entry.candidate.family for entry in space.portfolio} == set(FAMILIES)
+    assert {entry.candidate.family for entry in (*space.portfolio, *space.special)} == set(FAMILIES)
     for order in space.orders:
         assert sorted(order.names) == sorted(entry.candidate.name for entry in space.portfolio)
     read = {option for step in STEPS for option in step.options}

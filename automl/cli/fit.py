@@ -87,6 +87,10 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.option(
     "--max-disk", metavar="SIZE", callback=_number_or_text, help="For the run folder, such as 20GB."
 )
+@click.option(
+    "--stream/--no-stream", default=None, help="Read DATA in parts. [if it is too large for memory]"
+)
+@click.option("--sample-rows", type=int, metavar="N", help="Of streamed DATA, the rows kept in memory.")
 @click.option("--n-jobs", type=int, metavar="N", help="How many workers. [one per core]")
 @click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto for a running cluster, or local.")
 @click.option("--random-state", "--seed", type=int, metavar="N", help="Seeds folds, sampler and models. [0]")

@@ -9,6 +9,7 @@ from automl.families.linear import Linear
 from automl.families.linear_boost import LinearBoost
 from automl.families.neighbours import Neighbours
 from automl.families.network import NeuralNet
+from automl.families.online import FactorisationMachine, Ftrl, Pegasos
 from automl.families.prior import Prior
 from automl.families.svm import SupportVectors
 from automl.families.xgboost import XGBoost
@@ -28,6 +29,9 @@ FAMILIES: dict[str, Family] = {
         SupportVectors(),
         Neighbours(),
         Prior(),
+        Ftrl(),
+        FactorisationMachine(),
+        Pegasos(),
     )
 }
 

@@ -141,6 +141,9 @@ class Family(ABC):
         """Whether it is worth a trial on such a table. If not, it runs only when asked for by name."""
         return True
 
+    def warm_up(self) -> None:  # noqa: B027
+        """Do what a process needs only once, such as compiling. It does not count as training time."""
+
     def refusal(self, labels: Labels) -> str | None:
         """Why it cannot learn this target, if it cannot."""
         return None

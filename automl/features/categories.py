@@ -23,7 +23,7 @@ from automl.settings import Settings
 from automl.storable import storable
 
 # Past these many levels, "one_hot" and "native" give way to count and target encoding.
-_MOST_LEVELS = {"one_hot": 32, "native": 250}
+_MOST_LEVELS = {"one_hot": 32, "native": 250, "codes": np.inf}
 _NO_COLUMNS = np.zeros(0, np.int64)
 
 

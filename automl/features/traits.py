@@ -7,6 +7,7 @@ import numpy as np
 
 from automl.arrays import Floats, Ints
 from automl.data import Table
+from automl.features.codes import MANY_LEVELS, are_codes
 from automl.features.sampling import spread
 from automl.labels import Labels
 
@@ -28,6 +29,8 @@ class Traits:
     nonnegative_target: bool
     distinct: tuple[int, ...] = ()
     """How many values each category has, then each integer column in a sample."""
+    codes: int = 0
+    """How many integer columns have many values that act on the target as a category's levels do."""
     queries: int = 0
     """How many groups the metric ranks within."""
     streamed_rows: int = 0
@@ -35,7 +38,8 @@ class Traits:
 
     @classmethod
     def of(cls, table: Table, labels: Labels) -> Self:
-        sample = table.take(spread(len(table)))
+        rows = spread(len(table))
+        sample, sampled_labels = table.take(rows), labels.take(rows)
         integers = _integer_counts(sample.numbers)
         levels = tuple(max(int(count) - 2, 1) for count in table.code_counts)
         return cls(
@@ -50,6 +54,11 @@ class Traits:
             texts=table.texts.shape[1],
             nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
             distinct=(*levels, *integers.values()),
+            codes=sum(
+                are_codes(sample.numbers[:, j], sampled_labels)
+                for j, n in integers.items()
+                if n > MANY_LEVELS
+            ),
         )
 
     @property

@@ -13,7 +13,7 @@ from automl.graph.tensors import Graph, IntList, Node, Tensor
 # Pinned, since the onnx package stamps newer versions than runtimes accept.
 _IR_VERSION = 10
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
-_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
+_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "TreeEnsemble": "ai.onnx.ml", "MurmurHash3": "com.microsoft"}
 # Protocol buffers end at 2 GiB.
 LARGEST_BYTES = 2**31 - 2**24
 
@@ -47,7 +47,9 @@ def serialised(
         return names.setdefault(tensor, f"{prefix}{len(names)}")
 
     model = ModelProto(ir_version=_IR_VERSION, producer_name="automl", producer_version=version("automl"))
-    model.opset_import.extend(helper.make_opsetid(*opset) for opset in _OPSETS.items())
+    # Standard ONNX cannot hash a string, so only a model that must is tied to ONNX Runtime.
+    own = {"com.microsoft": 1} if any(node.kind == "MurmurHash3" for node in nodes) else {}
+    model.opset_import.extend(helper.make_opsetid(*opset) for opset in (_OPSETS | own).items())
     helper.set_model_props(model, dict(metadata or {}))
     model.graph.name = "automl"
     for ports, infos in ((inputs, model.graph.input), (outputs, model.graph.output)):
@@ -59,7 +61,7 @@ def serialised(
     for node in nodes:
         proto = model.graph.node.add(
             op_type=node.kind,
-            domain="ai.onnx.ml" if node.kind in _ML_OPERATORS else "",
+            domain=_DOMAINS.get(node.kind, ""),
             input=list(map(name_of, node.inputs)),
             output=list(map(name_of, node.outputs)),
         )

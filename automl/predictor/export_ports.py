@@ -105,7 +105,14 @@ def _codes(names: Tensor, column: Column) -> Tensor:
     spellings = np.array(list(dict.fromkeys([*column.levels, *others])), object)
     codes = column.encode(spellings)
     exact = mapped(names, spellings, codes.astype(np.float32), -1)
-    return exact.replaced(exact.equals(-1), _codes_in_any_case(names, column))
+    return exact.replaced(
+        exact.equals(-1), (_buckets if column.buckets else _codes_in_any_case)(names, column)
+    )
+
+
+def _buckets(names: Tensor, column: Column) -> Tensor:
+    hashes = names.op("MurmurHash3", dtype=np.uint32, positive=1).cast(np.int64)
+    return hashes.op("Mod", column.buckets).op("Add", len(column.levels) + 1).cast(np.float32)
 
 
 def _codes_in_any_case(names: Tensor, column: Column) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,7 @@ from automl.labels import Labels
 from automl.predictor.result import LeaderboardRow
 from automl.problem import Problem
 from automl.search.budget import Budget
+from automl.search.file_stream import FileStream
 from automl.search.space import Space
 from automl.settings import Settings
 from automl.toolkit import Toolkit
@@ -41,9 +42,11 @@ class Request:
     callback: Callable[[dict[str, Any]], object] | None = None
     arguments: Settings = field(default_factory=dict)
     """To be stored with the result."""
+    stream: FileStream | None = None
 
     def workers(self) -> Workers:
-        return start_workers(self.cluster, self.n_jobs, _PRELOADED)
+        workers = start_workers(self.cluster, self.n_jobs, _PRELOADED)
+        return self.stream.beside(workers) if self.stream else workers
 
     def planned_workers(self, workers: Workers) -> int:
         """A cluster may still be growing towards `n_jobs`."""
@@ -78,7 +81,7 @@ class Draft:
 
     @cached_property
     def traits(self) -> Traits:
-        return Traits.of(self.dataset.table, self.labels)
+        return replace(Traits.of(self.dataset.table, self.labels), streamed_rows=self.dataset.streamed_rows)
 
     def posed(self, request: Request, automatic: tuple[int, int]) -> "Case":
         """`automatic` is the folds and repeats for cv="auto"."""

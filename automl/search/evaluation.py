@@ -75,6 +75,7 @@ class FoldJob:
         return layer.evaluate(self, problem) if layer else self.run(problem)
 
     def run(self, problem: Problem) -> FoldResult:
+        problem.toolkit.families[self.candidate.family].warm_up()
         started = time.time()
         deadline = min(self.deadline, started + self.seconds)
         fold_seed = _seed(problem.seed, len(problem.folds.splits) if self.fold is None else self.fold)

@@ -13,6 +13,7 @@ from automl.search.space import Space
 
 _JOB_OVERHEAD = 0.004
 _WORKER_BYTES = 900 * 2**20
+_WORKER_BYTES_BESIDE_A_STREAM = 250 * 2**20
 _FEATURE_COPIES = 4
 _USEFUL_ROWS = 20_000
 _FEWEST_ROWS = 200
@@ -36,7 +37,7 @@ def automatic_folds(traits: Traits, worker_seconds: float) -> tuple[int, int]:
     """Folds and repeats for cv="auto". One fold means a holdout."""
     quick_booster = 0.02 + 3e-7 * traits.rows * (traits.columns + 20) * traits.outputs
     fits = worker_seconds / quick_booster
-    if traits.rows > 500_000 or fits < 5:
+    if traits.rows > 500_000 or fits < 5 or traits.streamed_rows:
         return 1, 1
     if fits < 25:
         return (1 if traits.rows > 100_000 else 3), 1
@@ -111,7 +112,8 @@ class Planner:
 
     def _rows_in_memory(self, candidate: Candidate) -> int:
         """A worker may hold a few times the table, which is enough for any light family on plain columns."""
-        available = max(_WORKER_BYTES, 2.3 * 4 * self._traits.rows * self._traits.columns)
+        least = _WORKER_BYTES_BESIDE_A_STREAM if self._traits.streamed_rows else _WORKER_BYTES
+        available = max(least, 2.3 * 4 * self._traits.rows * self._traits.columns)
         return int(available / self._row_bytes(candidate))
 
     def _row_bytes(self, candidate: Candidate) -> float:

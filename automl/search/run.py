@@ -29,7 +29,7 @@ class Observer(Protocol):
     def announce(self, *messages: str) -> None: ...
 
     def watching(
-        self, budget: Budget, metric: str
+        self, budget: Budget, metric: str, status: Callable[[], str]
     ) -> AbstractContextManager[Callable[[Standings], None]]: ...
 
 
@@ -71,7 +71,7 @@ def run(
         if recorder:
             recorder.begin(automatic)
         with deferred_signals() as signals:
-            cause = _search(search, case, request.budget, progress, signals.check)
+            cause = _search(search, case, request, progress, signals.check)
             workers.close()
             result = earlier if earlier and is_current(earlier, search, request) else search.conclude()
             if recorder:
@@ -89,10 +89,13 @@ def run(
         return result, InMemory.of(case, search.standings)
 
 
-def _search(search: Search, case: Case, budget: Budget, progress: Observer, check: Callable[[], None]) -> str:
+def _search(
+    search: Search, case: Case, request: Request, progress: Observer, check: Callable[[], None]
+) -> str:
     """Why it ended early, if it did."""
+    status = request.stream.status if request.stream else str
     try:
-        with progress.watching(budget, case.problem.scorer.name) as show:
+        with progress.watching(request.budget, case.problem.scorer.name, status) as show:
             search.on_turn += [check, lambda: show(search.standings)]
             search.run()
     except (KeyboardInterrupt, SystemExit, Exception) as error:

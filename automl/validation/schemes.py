@@ -186,8 +186,18 @@ _NAMES = {name.replace("_", ""): name for name in _SCHEMES} | {
 }
 
 
+def _spelling(given: str) -> str:
+    return re.sub(r"[\s_-]", "", given.casefold())
+
+
+def is_holdout(cv: Any) -> bool:
+    """Whether `cv` names one split, or leaves the choice open."""
+    name = _NAMES.get(_spelling(cv), _spelling(cv)) if isinstance(cv, str) else ""
+    return cv is None or name in ("auto", "holdout", "last_period")
+
+
 def _named(given: str, builder: _Builder, y: Array) -> Folds:
-    spelling = re.sub(r"[\s_-]", "", given.casefold())
+    spelling = _spelling(given)
     if (name := _NAMES.get(spelling)) is None:
         raise unknown("cv", given, ["auto", *_SCHEMES])
     structure = builder.structure

@@ -1,0 +1,176 @@
+"""Files that are read in parts, with a sample far smaller than the file."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.metrics import r2_score, roc_auc_score
+
+from automl import AutoModel
+from automl.cli.fit import fit as fit_command
+from automl.errors import AutoMLWarning, InputError
+from automl.problems.streaming.spool import Spool
+
+from tables import quick
+
+pytestmark = pytest.mark.usefixtures("in_process")
+ROWS = 12_000
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    for module in ("sample", "rows"):
+        monkeypatch.setattr(f"automl.problems.streaming.{module}.CELLS_AT_ONCE", 10_000)
+    monkeypatch.setattr("automl.data.files.delimited._BLOCK_BYTES", 2**15)
+    monkeypatch.setattr("automl.problems.streaming.spool._BLOCK_BYTES", 2**8)
+    monkeypatch.setattr("automl.problems.streaming.spool._BLOCKS_AT_ONCE", 100)
+
+
+def log(task="binary", rows=ROWS, seed=0):
+    """Most of the signal is in a category of which a sample sees only some levels."""
+    rng = np.random.default_rng(seed)
+    shop, x = rng.integers(600, size=rows), rng.normal(size=rows)
+    signal = np.random.default_rng(9).normal(0, 2, 600)[shop] + x + rng.normal(0, 0.5, rows)
+    targets = {"binary": signal > 1, "multiclass": np.array(["a", "b", "c"])[np.digitize(signal, [-1, 1])]}
+    return pd.DataFrame({"shop": [f"s{n}" for n in shop], "x": x, "target": targets.get(task, 50 + signal)})
+
+
+def saved(frame, folder, suffix="csv"):
+    path = folder / f"log.{suffix}"
+    getattr(frame, f"to_{suffix}")(path, index=False)
+    return path
+
+
+def streaming(**arguments):
+    defaults = {"stream": True, "sample_rows": 500, "families": ["ftrl"], "max_trials": 1}
+    return quick(**(defaults | {"space": {"ftrl": {"learning_rate": 0.4}}} | arguments))
+
+
+def test_a_sorted_file_teaches_levels_that_its_sample_lacks(tmp_path, capsys):
+    path, new = saved(log().sort_values("target"), tmp_path), log(rows=2000, seed=1)
+    model = streaming(families=["ftrl", "lightgbm"], max_trials=3, verbose=True).fit(path)
+    assert f"Streamed ftrl: {ROWS:,} rows" in (shown := capsys.readouterr().err)
+    assert "rows/s, progressive loss 0." in shown
+    scores = model.leaderboard().set_index("name")["score"]
+    assert scores["ftrl"] > scores["quick_lightgbm"] + 0.1
+    hashed = new[~new["shop"].isin(model.schema_["shop"].levels)]
+    assert len(hashed) > 1000
+    assert roc_auc_score(hashed["target"], model.predict_proba(hashed)[:, 1]) > 0.93
+
+    model.save(tmp_path / "m.automl")
+    model.export(tmp_path / "m.onnx")
+    inputs = {"shop": new["shop"].to_numpy(object), "x": new["x"].to_numpy()}
+    exported = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(["probabilities"], inputs)[0]
+    np.testing.assert_allclose(exported, model.predict_proba(new), atol=1e-6)
+    script = (
+        "import sys, automl; print(automl.AutoModel.load('m.automl').predict_proba({'shop': 's7', 'x': 0})"
+    )
+    script += "[0, 1], 'numba' in sys.modules)"
+    cold = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    probability, imports_numba = cold.stdout.split()
+    assert float(probability) == pytest.approx(model.predict_proba({"shop": "s7", "x": 0})[0, 1])
+    assert imports_numba == "False"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_regression_with_weights_and_missing_targets(suffix, tmp_path):
+    frame, new = log("regression").assign(w=2.0), log("regression", 1000, 1)
+    misleading = frame.assign(target=100 - frame["target"], w=np.tile([0, 1e-3], ROWS // 2))
+    frame.loc[::10, "target"] = np.nan
+    path = saved(pd.concat([frame.sort_values("target"), misleading]), tmp_path, suffix)
+    with pytest.warns(AutoMLWarning, match="is missing"):
+        model = streaming(weight="w", sample_rows=1000).fit(path)
+    assert r2_score(new["target"], model.predict(new)) > 0.8
+
+
+def test_every_family_streams_classes_and_the_rarest_keeps_its_column(tmp_path):
+    frame, new = log("multiclass"), log("multiclass", 1000, 1)
+    frame.loc[7777, "target"] = "lone"
+    families = ["ftrl", "factorisation_machine", "pegasos"]
+    model = streaming(families=families, max_trials=5).fit(saved(frame, tmp_path))
+    board = model.leaderboard()
+    assert set(board["family"]) == set(families)
+    assert set(board["status"]) == {"complete"}
+    assert board["features"].str.endswith("streamed").all()
+    assert model.classes_.tolist() == ["a", "b", "c", "lone"]
+    assert (model.predict(new) == new["target"]).mean() > 0.7
+
+
+@pytest.mark.parametrize("role", [None, "group", "time"])
+def test_validation_rows_and_their_kin_are_learned_only_after_they_are_scored(role, tmp_path):
+    """A key gives the label away, and occurs only in one row, one group or one day."""
+    rng = np.random.default_rng(0)
+    key = rng.permutation(ROWS) // (20 if role else 1)
+    frame = pd.DataFrame({"key": [f"k{n}" for n in key], "target": rng.random(ROWS)[key] < 0.5})
+    if role:
+        frame["unit"] = key if role == "group" else pd.Timestamp(0) + pd.to_timedelta(key, "D")
+    types = {"key": "category"} | ({"unit": "ignore"} if role == "time" else {})
+    model = streaming(sample_rows=3000, column_types=types, **({role: "unit"} if role else {}))
+    model.fit(saved(frame, tmp_path))
+    assert model.leaderboard()["score"][0] < 0.68
+    assert roc_auc_score(frame["target"], model.predict_proba(frame)[:, 1]) > 0.9
+
+
+def test_a_run_resumes_and_refits_from_the_file(tmp_path):
+    path, new = saved(log(), tmp_path), log(rows=500, seed=1)
+    first = streaming(run_dir=tmp_path / "run").fit(path)
+    np.testing.assert_array_equal(streaming().fit(path).predict_proba(new), first.predict_proba(new))
+    model = streaming(run_dir=tmp_path / "run", max_trials=2).fit(path)
+    assert model.leaderboard()["status"].tolist() == ["complete"] * 2
+    loaded = AutoModel.load(tmp_path / "run")
+    assert loaded.reensemble("log_loss").cv_score_ < 0.45
+    flipped = log().assign(target=lambda frame: ~frame["target"])
+    for fresh in (saved(flipped, tmp_path), flipped):
+        assert roc_auc_score(new["target"], model.refit(fresh).predict_proba(new)[:, 0]) > 0.9
+    model.report(tmp_path / "report.html")
+
+
+def test_what_only_the_whole_file_shows(tmp_path):
+    frame = log().sort_values("target").assign(n=np.arange(ROWS), x=lambda f: f["x"].astype(object))
+    frame.iloc[5000, 1] = "refused"
+    with pytest.warns(AutoMLWarning, match="'refused' cannot be read"):
+        model = streaming(target="target").fit(saved(frame, tmp_path))
+    assert model.schema_.dropped == {"n": "row counter"}
+
+
+def test_it_is_chosen_by_the_free_memory_or_on_the_command_line(tmp_path, monkeypatch):
+    path = saved(log(rows=2000), tmp_path)
+    assert "streamed" not in streaming(stream=None).fit(path).leaderboard()["features"][0]
+    options = ["--stream", "--sample-rows", "300", "--families", "pegasos", "--max-trials", "1", "--output"]
+    done = CliRunner().invoke(fit_command, [str(path), *options, str(tmp_path / "m.automl")])
+    assert "a sample of 30" in done.output
+    monkeypatch.setattr("automl.problems.streaming.choice.available_memory", lambda: path.stat().st_size)
+    assert "streamed" in streaming(stream=None).fit(path).leaderboard()["features"][0]
+    with pytest.raises(InputError, match=r"too large for the memory.*cv=5"):
+        streaming(stream=None, cv=5).fit(path)
+    with pytest.raises(InputError, match="needs the path"):
+        streaming().fit(log(rows=100))
+
+
+def test_the_budget_covers_reading(tmp_path):
+    with pytest.raises(InputError, match="sorted by its target"):
+        streaming(time_budget=1e-3).fit(saved(log().sort_values("target"), tmp_path))
+    with pytest.warns(AutoMLWarning, match="reading only the first"):
+        model = streaming(time_budget=1e-3).fit(saved(log(), tmp_path))
+    assert model.cv_score_ > 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spool_gives_each_row_once_and_mixes_or_orders_them(seed):
+    rng = np.random.default_rng(seed)
+    rows = np.arange(20_000, dtype=np.float32)[:, None] * np.float32([1, -1])
+    mixed, ordered = Spool(2, seed), Spool(2, seed)
+    for part in np.split(rows, np.sort(rng.integers(len(rows), size=9))):
+        mixed.add(part, None)
+        ordered.add(part, part[:, 1])
+    for spool in (mixed, ordered):
+        read = np.concatenate(list(spool.batches()))
+        np.testing.assert_array_equal(read[np.argsort(read[:, 0])], rows)
+    np.testing.assert_allclose([batch[:, 0].mean() for batch in mixed.batches()], 10_000, rtol=0.08)
+    assert (np.diff([batch[:, 1].mean() for batch in ordered.batches()]) > 0).all()
+    mixed.close()
+    ordered.close()
