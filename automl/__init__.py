@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from automl.families.estimator import Estimator
     from automl.model import AutoModel
     from automl.problems.forecasting.forecaster import AutoForecaster
+    from automl.problems.related.related import Related
     from automl.validation import Metric
 
 # Imported on first use, so that `automl --help` does not wait for pandas.
@@ -30,6 +31,7 @@ _MODULES = {
     "AutoRegressor": "automl.estimators",
     "Estimator": "automl.families.estimator",
     "Metric": "automl.validation",
+    "Related": "automl.problems.related.related",
     "TableFile": "automl.data.files.table_file",
     "read_table": "automl.data.files.table_file",
 }
@@ -47,6 +49,7 @@ __all__ = [
     "Metric",
     "ModelFileError",
     "NotFittedError",
+    "Related",
     "RunFolderError",
     "SearchError",
     "TableFile",

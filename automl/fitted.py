@@ -1,17 +1,20 @@
 """What a model can do once it is fitted or loaded: predict, explain itself, and be saved."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from automl.arrays import Array
 from automl.data import Schema, Task
-from automl.errors import InputError, NotFittedError
+from automl.errors import AutoMLWarning, InputError, NotFittedError
 from automl.predictor import archive
 from automl.predictor.result import Result
+from automl.problems.related.schema import JoinedSchema, own_columns, with_tables
 from automl.validation import Scorer
 
 
@@ -20,18 +23,18 @@ class FittedModel:
     _scorer: Scorer | None = None
     """Absent after loading, since a user's metric is stored by name only."""
 
-    def predict(self, X: Any) -> Array:
-        """The user's own labels, or numbers."""
-        return self._result.predictor.predict(X)
+    def predict(self, X: Any, *, tables: Any = None) -> Array:
+        """The user's own labels, or numbers. `tables` holds fresh versions of related tables."""
+        return self.with_tables(tables)._result.predictor.predict(X)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, *, tables: Any = None) -> Array:
         """A column per class, in the order of `classes_`."""
         self._require_classifier("predict_proba", InputError)
-        return self._result.predictor.predict_proba(X)
+        return self.with_tables(tables)._result.predictor.predict_proba(X)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, tables: Any = None) -> Array:
         """A lower and an upper bound per row, between which this share of true values should fall."""
-        predictor, spread = self._result.predictor, self._result.spread
+        predictor, spread = self.with_tables(tables)._result.predictor, self._result.spread
         if not spread:
             raise InputError("predict_interval is for regression. For classes, see predict_proba.")
         table = predictor.schema.encode(X)
@@ -39,15 +42,25 @@ class FittedModel:
             spread.bounds(table, predictor.ensemble.predict(table), coverage)
         )
 
+    def with_tables(self, tables: Any) -> Self:
+        """This model with fresh versions of its related tables: a list of `Related`, or a dict by name."""
+        return self._reading_as(with_tables(self.schema_, tables))
+
+    def joined(self, X: Any, *, tables: Any = None) -> pd.DataFrame:
+        """The rows with the columns that are made from related tables and lists."""
+        return pd.DataFrame(
+            with_tables(self.schema_, tables).read(X), index=X.index if isinstance(X, pd.DataFrame) else None
+        )
+
     def leaderboard(self) -> pd.DataFrame:
         """A row per candidate, best first."""
         return pd.DataFrame([row.shown() for row in self._result.leaderboard])
 
-    def evaluate(self, X: Any, y: Any = None) -> dict[str, float]:
+    def evaluate(self, X: Any, y: Any = None, *, tables: Any = None) -> dict[str, float]:
         """The model's metric and the task's usual ones, on labelled rows."""
         from automl.report.evaluation import evaluate
 
-        return evaluate(self._result, X, y, self._scorer)
+        return evaluate(self.with_tables(tables)._result, X, y, self._scorer)
 
     def importance(self, X: Any = None, y: Any = None) -> pd.DataFrame:
         """What shuffling each column costs, on these labelled rows or on ones the members never saw."""
@@ -84,6 +97,11 @@ class FittedModel:
         from automl.predictor.export import export
 
         export(self._result.predictor, path)
+        if isinstance(self.schema_, JoinedSchema):
+            message = (
+                "The graph does not join tables or summarise lists. Feed it the columns of joined(rows)."
+            )
+            warnings.warn(message, AutoMLWarning, stacklevel=2)
 
     @property
     def classes_(self) -> Array:
@@ -111,6 +129,12 @@ class FittedModel:
         return self._result.predictor.schema
 
     @property
+    def joins_(self) -> pd.DataFrame:
+        """A row per related table: how it was joined, and how many training rows found a match."""
+        matches = self.schema_.joins.matches if isinstance(self.schema_, JoinedSchema) else ()
+        return pd.DataFrame([match.shown() for match in matches])
+
+    @property
     def threshold_(self) -> float | None:
         """The positive class's probability from which it is predicted. None unless the task is binary."""
         predictor = self._result.predictor
@@ -120,11 +144,11 @@ class FittedModel:
 
     @property
     def n_features_in_(self) -> int:
-        return len(self.schema_)
+        return len(own_columns(self.schema_))
 
     @property
     def feature_names_in_(self) -> Array:
-        names: Sequence[object] = [column.name for column in self.schema_]
+        names: Sequence[object] = [column.name for column in own_columns(self.schema_)]
         if not all(isinstance(name, str) for name in names):
             raise AttributeError("The model was fitted on columns that are not all named.")
         return np.array(names, dtype=object)
@@ -144,6 +168,14 @@ class FittedModel:
         return self._fitted
 
     _not_fitted: type[NotFittedError] = NotFittedError
+
+    def _reading_as(self, schema: Schema) -> Self:
+        if schema is self.schema_:
+            return self
+        model = object.__new__(type(self))  # copy.copy would leave the search's materials behind
+        result = replace(self._result, predictor=replace(self._result.predictor, schema=schema))
+        vars(model).update(vars(self), _fitted=result)
+        return model
 
     def _require_classifier(self, name: str, error: type[Exception]) -> None:
         if self._result.predictor.target.task is Task.REGRESSION:

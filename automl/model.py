@@ -11,13 +11,14 @@ from typing import Any, Self
 import pandas as pd
 
 from automl.arguments import Arguments
-from automl.data import Dataset, prepare
-from automl.data.again import prepare_again
+from automl.data import Dataset
 from automl.data.files.table_file import as_file
 from automl.errors import AutoMLWarning, InputError, ModelFileError
 from automl.fitted import FittedModel
 from automl.predictor import archive
 from automl.predictor.result import LeaderboardRow, Result
+from automl.problems.related.preparation import Joining, prepare_refit
+from automl.problems.related.schema import JoinedSchema
 from automl.problems.streaming.choice import with_stream
 from automl.report.progress import Progress
 from automl.search import compaction, retraining
@@ -67,8 +68,11 @@ class AutoModel(Arguments, FittedModel):
     compaction_: compaction.Compaction
     """Of a model that `compact` made: what it saved, and what that cost."""
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Search on a frame or file that holds the target, or on features `X` and a target `y`."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, tables: Any = None) -> Self:
+        """Search on a frame or file that holds the target, or on features `X` and a target `y`.
+
+        `tables` is a list of `Related` tables to make features from.
+        """
         request, progress = self._request(), Progress(self.verbose)
         request = replace(
             request,
@@ -76,10 +80,13 @@ class AutoModel(Arguments, FittedModel):
             max_disk=disk_bytes(self.max_disk),
             warm_start=self._warm_rows(request),
         )
-        request = with_stream(request, X, y, sample_weight, self.stream, self.sample_rows, progress.announce)
+        joining = Joining(tables, request.roles, self.gap)
+        if joining.has_tables and self.stream:
+            raise InputError("Related tables are joined in memory, so they cannot be used with stream=True.")
+        stream = False if joining.has_tables else self.stream
+        request = with_stream(request, X, y, sample_weight, stream, self.sample_rows, progress.announce)
         with request.head_start() as workers:
-            stream = request.stream
-            dataset = stream.dataset() if stream else prepare(X, y, request.roles, sample_weight)
+            dataset = request.stream.dataset() if request.stream else joining.prepare(X, y, sample_weight)
             draft = Draft.of(request, self._announced(dataset))
             self._fitted, self._materials = run(request, draft, progress, workers)
         self._scorer = draft.scorer
@@ -87,16 +94,17 @@ class AutoModel(Arguments, FittedModel):
         progress.announce(f"Done in {request.budget.elapsed():.1f} s. {self._fitted.summary()}")
         return self
 
-    def refit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def refit(self, X: Any, y: Any = None, sample_weight: Any = None, *, tables: Any = None) -> Self:
         """A new model: the same members and weights trained on these rows, with no search."""
         request = retraining.as_before(self._result, self._request_again())
         # Fresh rows may come as a frame, though the first were streamed.
-        stream, announce = self.stream if as_file(X) else False, Progress(self.verbose).announce
+        stream = self.stream if as_file(X) and not isinstance(self.schema_, JoinedSchema) else False
+        announce = Progress(self.verbose).announce
         request = with_stream(request, X, y, sample_weight, stream, self.sample_rows, announce)
         dataset = self._announced(
             request.stream.dataset_again(self.schema_)
             if request.stream
-            else prepare_again(self.schema_, X, y, request.roles, sample_weight)
+            else prepare_refit(self.schema_, X, y, request.roles, sample_weight, tables)
         )
         draft = Draft.of(request, retraining.aligned(self._result, request, dataset))
         model = self._with(*retraining.refit(self._result, request, draft))
@@ -121,7 +129,7 @@ class AutoModel(Arguments, FittedModel):
             reselection.result(request.max_latency_ms),
             reselection.case.problem.scorer,
         )
-        return model
+        return model._reading_as(self.schema_)
 
     def frontier(self) -> pd.DataFrame:
         """Score against latency. `reensemble(max_latency_ms=...)` gives the model of any row."""
@@ -133,7 +141,7 @@ class AutoModel(Arguments, FittedModel):
         reselection = Reselection(self._result, self._source("compact"), request, members_only=True)
         result, report = compaction.compact(self._result, reselection, request)
         Progress(self.verbose).announce(str(report))
-        model = self._with(result, self._materials)
+        model = self._with(result, self._materials)._reading_as(self.schema_)
         model.compaction_ = report
         return model
 

@@ -87,6 +87,8 @@ EXAMPLES = {
     "click_log": "Streamed once: log loss 0.",
     "own_metric_and_space": "lightgbm",
     "forecast_sales": "over the next two weeks",
+    "related_tables": "as-of join",
+    "whose_trip": "roc_auc",
     "plugins": "least_squares",
     "resume_and_deploy": "within their 90% intervals",
     "track_with_mlflow": "MLflow has 4 runs",

@@ -20,6 +20,7 @@ from automl.cli.options import (
     short_name,
     unused_path,
 )
+from automl.cli.tables import files_of, known_option, related_option, related_tables, tables_option
 from automl.errors import AutoMLError, InputError
 
 if TYPE_CHECKING:
@@ -95,6 +96,9 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.option("--cluster", metavar="ADDRESS", help="A Ray address, auto for a running cluster, or local.")
 @click.option("--random-state", "--seed", type=int, metavar="N", help="Seeds folds, sampler and models. [0]")
 @forecast_options
+@related_option
+@known_option
+@tables_option
 @reads_data
 @json_option
 @quiet_option
@@ -104,18 +108,24 @@ def fit(data: "TableFile", output: Path | None, as_json: bool, quiet: bool, **op
     DATA is a CSV, TSV, Parquet, Excel or JSON Lines file, or - for CSV on standard input.
     Ctrl-C ends the search and saves the best model so far.
     """
+    tables = related_tables(
+        options.pop("related"), options.pop("known_table"), listing := options.pop("tables")
+    )
     arguments = {name: value for name, value in options.items() if value is not None}
     if str(arguments.get("time_budget", "")).lower() == "none":
         arguments["time_budget"] = None
     run_dir = options["run_dir"]
     stem = short_name(data.location)
     if output or not run_dir:
-        inputs = (data.location, options["space"], options["warm_start"])
+        inputs = (data.location, options["space"], options["warm_start"], listing, *files_of(tables))
         check_output(output or unused_path(stem, ".automl"), *inputs)
     if output and output.exists() and not output.is_file():
         raise InputError(f"Cannot save the model as {output}, which is not a file.")
 
-    model = estimator(arguments, verbose=not quiet).fit(data)
+    model = estimator(arguments, verbose=not quiet)
+    if tables and "horizon" in arguments:
+        raise InputError("A forecaster takes no related tables. Merge them into DATA.")
+    model.fit(data, **({"tables": tables} if tables else {}))
     if output or not run_dir:
         output = output or unused_path(stem, ".automl")
         _save(model, output)

@@ -16,6 +16,7 @@ from automl.cli.options import (
     reads_data,
     trust_option,
 )
+from automl.cli.tables import fresh_option
 
 if TYPE_CHECKING:
     from automl import TableFile
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 @click.option(
     "--verbatim", is_flag=True, help="In CSV, leave even text that a spreadsheet would run as a formula."
 )
+@fresh_option
 @reads_data
 @trust_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines; with --output, a JSON summary.")
@@ -59,6 +61,7 @@ def predict(
     proba_of: str | None,
     interval: float | None,
     verbatim: bool,
+    tables: dict[str, Path],
     trust: tuple[str, ...],
     as_json: bool,
     quiet: bool,
@@ -78,8 +81,10 @@ def predict(
     output = None if str(output) == "-" else output
     if output:
         check_writable_format(output)
-        check_output(output, model, data.location)
-    predictions = Predictions(load_model(model, trust), data, Wanted(keep, proba, proba_of, interval))
+        check_output(output, model, data.location, *tables.values())
+    predictions = Predictions(
+        load_model(model, trust).with_tables(tables), data, Wanted(keep, proba, proba_of, interval)
+    )
     parts = predictions.parts(show_progress=not quiet and bool(output or not sys.stdout.isatty()))
     if output:
         write_table(parts, output, verbatim=verbatim)

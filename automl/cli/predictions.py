@@ -19,6 +19,7 @@ from automl.data.levels import level_name
 from automl.data.target_inference import label_position
 from automl.errors import InputError
 from automl.model import AutoModel
+from automl.problems.related.schema import own_columns
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Predictions:
             raise InputError("This model predicts a number, so it has no probabilities. Try --interval 0.9.")
         if self._target.task is not Task.REGRESSION and wanted.interval is not None:
             raise InputError("This model predicts a class, so it has no intervals. Try --proba.")
-        self.reading = Reading(file, wanted.keep, model.schema_)
+        self.reading = Reading(file, wanted.keep, own_columns(model.schema_))
         self.rows = 0
 
     def parts(self, *, show_progress: bool) -> Iterator[Any]:

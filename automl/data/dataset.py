@@ -1,5 +1,6 @@
 """From the user's arguments to everything that the search needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,8 +58,18 @@ class Dataset:
     """Those of a streamed file. The user's frame is then a sample of it."""
 
 
+# Given the features, the target's name and the declared kinds, it returns more of the first and the last.
+Extend = Callable[[Frame, Name, dict[Name, Kind]], tuple[Frame, dict[Name, Kind]]]
+
+
 def prepare(
-    X: Any, y: Any, roles: Roles, sample_weight: Any = None, *, reading: Reading | None = None
+    X: Any,
+    y: Any,
+    roles: Roles,
+    sample_weight: Any = None,
+    *,
+    reading: Reading | None = None,
+    extend: Extend | None = None,
 ) -> Dataset:
     """Check and type the training data. Says nothing itself: see `Dataset.notes` and `Dataset.warnings`."""
     if not reading and (file := as_file(X)):
@@ -88,6 +99,8 @@ def prepare(
         (None, False) if time is None else read_times(time, take(frame[time], rows), kinds.get(time))
     )
     positions = rows if not reading or reading.positions is None else reading.positions[rows]
+    if extend:
+        features, kinds = extend(features, name, kinds)
     schema = _fit_schema(features, rows, positions, kinds, role_of)
     schema = Schema(tuple(_with_spelling(column, spelled.get(column.name)) for column in schema))
     table = schema.encode_rows(features, rows)

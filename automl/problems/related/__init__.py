@@ -1,0 +1,1 @@
+"""Features from other tables, and from columns of lists."""

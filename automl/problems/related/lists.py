@@ -1,0 +1,124 @@
+"""A column of lists is a child table, with a row for each item."""
+
+import ast
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from automl.arrays import Ints
+from automl.data.column import Column
+from automl.data.frames import Cells, Frame, Name, as_frame, is_missing, row_count
+from automl.errors import InputError
+from automl.features.sampling import spread
+from automl.problems.related.blocks import over_ranges
+from automl.problems.related.coded import Coded
+from automl.problems.related.columns import located, read_values, typed
+from automl.problems.related.rows import Values, taken
+from automl.problems.related.summary import Summary, prefixed
+from automl.storable import storable
+
+_SHOWN_LEVELS = 50
+_PROBED_ROWS = 200
+_SEQUENCE_ITEMS = 8
+_MOST_POSITIONS = 4096
+
+
+@storable("list_column")
+@dataclass(frozen=True)
+class ListColumn:
+    name: Name
+    fields: tuple[Column, ...]
+    """Of its items. Plain items are one field without a name."""
+    summary: Summary
+    positions: int
+    """Where every list has this many numbers, as an embedding has, each is also a column."""
+
+    @classmethod
+    def fit(cls, name: Name, cells: Cells) -> Self:
+        items, starts, stops = _exploded(name, cells)
+        columns = typed(items, {}).values() if row_count(items) else ()
+        fields = tuple(column for column in columns if column.kind != "ignore")
+        values = read_values(fields, items, "field", summarised=True)
+        lengths = (stops - starts)[stops > starts]
+        has_numbers = any(not isinstance(column, Coded) for column in values.values())
+        summary = Summary.fit(values, _SHOWN_LEVELS, chronological=has_numbers)
+        if has_numbers and np.median(lengths) >= _SEQUENCE_ITEMS:
+            summary = summary.for_sequences(values, None, starts, stops)
+        is_vector = has_numbers and list(values) == [""] and lengths.min() == lengths.max() <= _MOST_POSITIONS
+        return cls(name, fields, summary, int(lengths[0]) if is_vector else 0)
+
+    def features(self, frame: Frame) -> dict[str, Values]:
+        items, starts, stops = _exploded(self.name, frame[located(frame, self.name, "column of lists")])
+        absent = {field.name: np.full(row_count(items), np.nan) for field in self.fields}
+        values = read_values(self.fields, absent | items, "field", summarised=True)
+        made: dict[str, Values] = {"count": (stops - starts).astype(np.float64)}
+        made |= over_ranges(lambda block: self.summary.describe(block, values, None), starts, stops)
+        for position in range(self.positions):
+            rows = np.where(starts + position < stops, starts + position, -1)
+            made[str(position)] = taken(values[""], rows)
+        return prefixed(str(self.name), made)
+
+
+def list_columns(frame: Frame, declared: Collection[Name]) -> tuple[ListColumn, ...]:
+    return tuple(
+        ListColumn.fit(name, cells)
+        for name, cells in frame.items()
+        if name not in declared and _holds_lists(cells)
+    )
+
+
+def _holds_lists(cells: Cells) -> bool:
+    if cells.dtype.kind not in "OU" or isinstance(cells, pd.Categorical):
+        return False
+    # The first value settles nearly every column, so the others are parsed lazily.
+    present = (value for value in cells[spread(len(cells), _PROBED_ROWS)] if not is_missing(value))
+    first = next(present, None)
+    return first is not None and all(_as_list(value) is not None for value in chain([first], present))
+
+
+def _as_list(value: Any) -> Any:
+    """A list as it is, or as JSON or Python wrote it into a text file. None for anything else."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                value = parse(value.strip())
+                break
+            except (ValueError, SyntaxError, TypeError, RecursionError):
+                continue
+    if isinstance(value, set):
+        return sorted(value, key=str)
+    return value if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim) else None
+
+
+def _exploded(name: Name, cells: Iterable[Any]) -> tuple[Frame, Ints, Ints]:
+    """The items as a table, and where each list starts and stops in it."""
+    lists = []
+    for value in cells:
+        items = [] if is_missing(value) else list(value) if isinstance(value, tuple) else _as_list(value)
+        if items is None:
+            raise InputError(
+                f"Column {name!r} must hold lists, but it has the value {str(value)[:80]!r}. Correct it, or "
+                f"leave the column out with column_types={{{name!r}: 'ignore'}}."
+            )
+        lists.append(items)
+    lengths = np.array(list(map(len, lists)), np.int64)
+    filled = [items for items in lists if len(items)]
+    are_vectors = filled and all(
+        isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype != object for x in filled
+    )
+    flat: Any = np.concatenate(filled) if are_vectors else list(chain.from_iterable(filled))
+    return _as_table(flat), lengths.cumsum() - lengths, lengths.cumsum()
+
+
+def _as_table(items: Any) -> Frame:
+    first = next((item for item in items if not is_missing(item)), None)
+    if isinstance(first, dict):
+        return as_frame(pd.DataFrame([item if isinstance(item, dict) else {} for item in items]))
+    if pd.api.types.is_list_like(first):
+        return as_frame(pd.DataFrame([list(x) if pd.api.types.is_list_like(x) else [] for x in items]))
+    return as_frame(pd.DataFrame({"": pd.Series(items, dtype=None if len(items) else np.float64)}))
