@@ -100,6 +100,43 @@ class Trees:
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in ("sizes", *_PER_SPLIT)}
         return cls(sets=np.vstack(sets) if sets else NO_SETS, **arrays)
 
+    @classmethod
+    def switched(cls, column: int, parts: Sequence[Self]) -> tuple[Self, Ints]:
+        """Trees in which a row meets only those of the part whose number `column` holds. None may use sets.
+
+        Also gives the leaves' numbers in the parts laid end to end, or -1 where a part has run out of trees.
+        """
+        n_ways, n_trees = 2 ** (len(parts) - 1).bit_length(), max(map(len, parts))
+        switch, whole = (
+            cls.binary_search(column, np.arange(n_ways - 1, dtype=np.float32) + 0.5),
+            cls.joined(parts),
+        )
+        ways = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        turns = np.concatenate([np.arange(len(part)) for part in parts])
+        sizes = np.zeros((n_trees, n_ways), np.int32)
+        sizes[turns, ways] = whole.sizes
+        first_splits = np.cumsum(sizes, axis=1) - sizes + n_ways - 1
+        first_leaves = np.cumsum(sizes + 1, axis=1) - sizes - 1
+        roots = np.where(sizes > 0, first_splits, ~first_leaves)
+        upper = np.where(switch.children < 0, roots.take(~switch.children, 1, mode="clip"), switch.children)
+        shifts = (
+            np.repeat(shift[turns, ways], whole.sizes)[:, None] for shift in (-first_leaves, first_splits)
+        )
+        lower = whole.children + np.where(whole.children < 0, *shifts)
+        order = np.argsort(
+            np.r_[np.repeat(np.arange(n_trees), n_ways - 1), np.repeat(turns, whole.sizes)], kind="stable"
+        )
+        arrays = {
+            name: np.concatenate([*[getattr(switch, name)] * n_trees, own], dtype=own.dtype)[order]
+            for name in ("features", "thresholds", "missing_right", "mostly_left")
+            for own in [getattr(whole, name)]
+        }
+        children = np.vstack([upper.reshape(-1, 2), lower], dtype=np.int32)[order]
+        starts = np.full(sizes.shape, -1)
+        starts[turns, ways] = np.cumsum(whole.sizes + 1) - whole.sizes - 1
+        trees = cls(sizes.sum(axis=1) + n_ways - 1, children=children, sets=NO_SETS, **arrays)
+        return trees, _ranges(starts.ravel(), sizes.ravel() + 1)
+
     def __len__(self) -> int:
         return len(self.sizes)
 

@@ -64,7 +64,8 @@ class LevelStatistics:
 
     def look_up(self, keys: Ints) -> Floats:
         found = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        values = self.statistics[found] * (self.keys[found] == keys)[:, :, None]
+        values = self.statistics[found]
+        values[self.keys[found] != keys] = 0
         return values.reshape(len(keys), keys.shape[1] * self.statistics.shape[1])
 
     def by_key(self, n_keys: int) -> Floats:

@@ -9,8 +9,10 @@ import numpy as np
 
 from automl.arrays import Floats, Prediction
 from automl.data import Table
+from automl.data.keys import Key
 from automl.families import Model
 from automl.features import Pipeline
+from automl.features.keyed import key_columns, keys_first
 from automl.graph import Columns, GraphTable, Tensor, joined, links
 from automl.graph.algebra import weighted_sum
 from automl.links import to_scores
@@ -29,13 +31,18 @@ class Fitted:
     pipeline: Pipeline
     model: Model
     output: Output
+    keys: tuple[Key, ...] = ()
+    """Columns that the model reads as they were typed, ahead of the pipeline's."""
 
     def predict(self, table: Table) -> Prediction:
-        scores = self.model.scores(self.pipeline.matrix(table))
+        scores = self.model.scores(keys_first(self.keys, table, self.pipeline.matrix(table)))
         return self.output.prediction(scores.astype(np.float64, copy=False))
 
     def express(self, table: GraphTable) -> Columns:
-        return self.output.express(self.model.express(self.pipeline.express(table)))
+        x = self.pipeline.express(table)
+        return self.output.express(
+            self.model.express(joined(key_columns(table, self.keys), x) if self.keys else x)
+        )
 
 
 @storable("member")

@@ -1,0 +1,61 @@
+"""The columns whose values say whom or what a row is about: users, items and segments."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from automl.arrays import Array, Floats
+from automl.storable import storable
+
+if TYPE_CHECKING:
+    from automl.data.column import Column
+    from automl.data.table import Table
+
+
+@storable("key")
+@dataclass(frozen=True)
+class Key:
+    """A category, or a column of whole numbers."""
+
+    name: str | int
+    is_category: bool
+    position: int
+    """In its block of the typed table."""
+
+    def values(self, table: "Table") -> Array:
+        return (table.categories if self.is_category else table.numbers)[:, self.position]
+
+
+def possible_keys(columns: Iterable["Column"]) -> dict[str, Key]:
+    """Every category and number of a schema, by name."""
+    counts, keys = {"category": 0, "number": 0}, {}
+    for column in columns:
+        if column.kind in counts:
+            keys[str(column.name)] = Key(column.name, column.kind == "category", counts[column.kind])
+            counts[column.kind] += 1
+    return keys
+
+
+def key_matrix(table: "Table", keys: Iterable[Key]) -> Floats:
+    return np.stack([key.values(table) for key in keys], axis=1, dtype=np.float32)
+
+
+@storable("keys")
+@dataclass(frozen=True)
+class Keys:
+    pair: tuple[Key, ...] = ()
+    """The users and the items, if the table has both."""
+    segments: tuple[Key, ...] = ()
+    """Columns whose values may each deserve their own model, the likeliest first."""
+    segment_is_named: bool = False
+
+    def placed_in(self, columns: Iterable["Column"]) -> Self:
+        """The same columns in another schema, which may order them differently."""
+        found = possible_keys(columns)
+        pair, segments = (tuple(found[str(key.name)] for key in keys) for keys in (self.pair, self.segments))
+        return replace(self, pair=pair, segments=segments)
+
+
+NO_KEYS = Keys()
