@@ -31,6 +31,7 @@ _STORED = (
     "time",
     "weight",
     "gap",
+    "segment",
     "max_latency_ms",
     "random_state",
 )
@@ -50,6 +51,7 @@ class Arguments(Parameters):
     time: str | int | None = None
     weight: str | int | None = None
     gap: object = None
+    segment: str | int | None = None
     column_types: Mapping[Any, str] | None = None
     families: Sequence[str] | None = None
     space: str | PathLike[str] | Mapping[str, Any] | None = None
@@ -87,11 +89,15 @@ class Arguments(Parameters):
             time=self.time,
             weight=self.weight,
             column_types=self.column_types,
+            segment=self.segment,
         )
+        space = load_space(self.families, self.space, Toolkit.of(self.plugins))
+        if self.segment is not None and "segmented" not in space.families:
+            raise InputError("segment= needs the family 'segmented'. Add it to families.")
         return Request(
             metric,
             roles,
-            load_space(self.families, self.space, Toolkit.of(self.plugins)),
+            space,
             budget,
             self.cv,
             self.gap,

@@ -1,7 +1,7 @@
 """What a model can do once it is fitted or loaded: predict, explain itself, and be saved."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
@@ -51,6 +51,23 @@ class FittedModel:
         return pd.DataFrame(
             with_tables(self.schema_, tables).read(X), index=X.index if isinstance(X, pd.DataFrame) else None
         )
+
+    def recommend(
+        self,
+        ratings: Any,
+        k: int = 10,
+        *,
+        users: Iterable[object] | None = None,
+        user: str | int | None = None,
+        item: str | int | None = None,
+    ) -> pd.DataFrame:
+        """For each user in `ratings`, or these `users`, the `k` best items that they have no row for.
+
+        `user` and `item` name the columns, where they were not found or were found the other way round.
+        """
+        from automl.problems.recommendations import recommend
+
+        return pd.concat(recommend(self._result.predictor, ratings, k, users, user, item), ignore_index=True)
 
     def leaderboard(self) -> pd.DataFrame:
         """A row per candidate, best first."""

@@ -46,6 +46,7 @@ class AutoModel(Arguments, FittedModel):
         time: A column of dates or numbers. Folds then go forward in time.
         weight: A column of sample weights.
         gap: With `time`, the span left out before each validation block, such as "30d".
+        segment: A column, such as a shop or a station, whose values may each deserve their own model.
         column_types: Per column: "number", "category", "datetime", "text" or "ignore".
         families: The model families to search. By default all.
         space: A TOML file or a dict that overrides the search space.

@@ -15,7 +15,7 @@ from automl.predictor.predictor import Predictor
 from automl.search.evaluation import FoldJob
 from automl.validation import Decision
 
-from tables import mixed_frame, posed, quick
+from tables import KEYLESS, mixed_frame, posed, quick
 from test_features import OPTIONS
 
 _SMALL = {"rounds": 12, "trees": 4, "steps": 20, "width": 12, "iterations": 5, "min_data_per_group": 3}
@@ -79,7 +79,7 @@ def everything(task):
         targets = [{"target_transform": "log"}, {"target_transform": "sqrt"}]
     else:
         targets = [{"class_weight": "balanced"}]
-    candidates = [*((name, {}) for name in FAMILIES), *recipes, *(("linear", target) for target in targets)]
+    candidates = [*((name, {}) for name in KEYLESS), *recipes, *(("linear", target) for target in targets)]
     return predictor_of(
         mixed_frame(task, 200), *candidates, stacker="linear" if task == "binary" else "lightgbm"
     )

@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 
 from automl import AutoModel, Metric, ModelFileError
-from automl.families import FAMILIES
 from automl.predictor.members import Ensemble, Member
 from automl.search.evaluation import FoldJob
 
-from tables import mixed_frame, posed, quick
+from tables import KEYLESS, mixed_frame, posed, quick
 from test_features import OPTIONS
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -42,7 +41,7 @@ def test_every_family_and_step_survives_saving(task, tmp_path):
     model = quick(max_trials=1).fit(frame)
     problem, _, space = posed(frame)
     small = {"rounds": 10, "trees": 3, "steps": 20}
-    candidates = [space.families[name].candidate(small, {}) for name in FAMILIES]
+    candidates = [space.families[name].candidate(small, {}) for name in KEYLESS]
     plain = candidates[0]
     candidates += [replace(plain, recipe={**plain.recipe, **option}) for option in OPTIONS]
     fits = tuple(FoldJob(candidate, 0, 0)(problem).fitted.at(10) for candidate in candidates)

@@ -19,9 +19,9 @@ from automl.search.evaluation import FoldJob
 from automl.search.space import load_space
 from automl.validation import Objective
 
-from tables import TASKS, mixed_frame, posed
+from tables import KEYLESS, TASKS, mixed_frame, posed
 
-LEARNERS = [name for name, family in FAMILIES.items() if family.learns]
+LEARNERS = [name for name in KEYLESS if FAMILIES[name].learns]
 SMALL = {"rounds": 80, "learning_rate": 0.1, "trees": 15}
 
 
@@ -53,13 +53,13 @@ def test_it_learns_and_its_stored_model_repeats_its_curve(name, task):
         np.testing.assert_allclose(Program(fitted.express, valid).run(valid), together, rtol=1e-9, atol=1e-10)
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", KEYLESS)
 def test_the_same_job_gives_the_same_model(name):
     first, second = (fit(name, mixed_frame("binary"))[1].curve for _ in range(2))
     assert np.array_equal(first.predictions, second.predictions)
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", KEYLESS)
 def test_weights_reach_training(name):
     x = np.tile(np.linspace(0, 1, 200), 2)
     frame = pd.DataFrame({"x": x, "w": np.repeat([50, 1], 200), "target": np.repeat([0.0, 10.0], 200) + x})
@@ -87,7 +87,7 @@ def test_a_fit_past_its_deadline_still_gives_a_model(name):
     assert ((prediction >= 0) & (prediction <= 1)).all()
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if FAMILIES[name].follows_objective])
+@pytest.mark.parametrize("name", [name for name in KEYLESS if FAMILIES[name].follows_objective])
 def test_the_metric_sets_the_objective(name):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=1500), "target": rng.exponential(size=1500) + 0.01})

@@ -31,6 +31,7 @@ OPTIONS = [
     for key in dict.fromkeys(option for step in STEPS for option in step.options)
     for value in feature_options()[key].searched.choices[1:] or [NUMERIC.get(key)]
     if value and value != "codes"  # it differs from "native" only past 250 levels
+    if key != "user_item"  # test_ratings.py has the table for it
 ]
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 from automl import ExportError
-from automl.families import FAMILIES
 from automl.families.linear import LinearModel
 from automl.features import Pipeline
 from automl.features.dates import Dates, calendar_parts
@@ -25,7 +24,7 @@ from automl.predictor.output import Output
 from automl.validation import Decision
 
 from ensembles import Doubling, everything, predictor_of, with_step
-from tables import TASKS, mixed_frame, quick
+from tables import KEYLESS, TASKS, mixed_frame, quick
 
 
 def feed(predictor, frame):
@@ -58,7 +57,7 @@ def linear(task):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_family_and_step_in_one_file(task, tmp_path):
     predictor, frame = everything(task), mixed_frame(task, 150, seed=1)
-    assert len(predictor.ensemble.members) > len(FAMILIES)
+    assert len(predictor.ensemble.members) > len(KEYLESS)
     frame.loc[::7, ["x", "day", "note"]] = None
     frame.loc[::5, "town"] = "elsewhere"
     frame.loc[1::5, ["town", "colour"]] = "TOWN 1", "Rød"

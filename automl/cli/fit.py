@@ -76,6 +76,7 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
     "--gap", metavar="SPAN", help="With --time, left out before each validation block, such as 30d."
 )
 @click.option("--weight", metavar="COLUMN", help="Sample weights.")
+@click.option("--segment", metavar="COLUMN", help="Also try a model per value of this column. [found]")
 @click.option("--max-trials", type=int, metavar="N", help="The most candidates to start.")
 @click.option(
     "--families", multiple=True, metavar="A,B", callback=_names, help="Model families to search. [all]"

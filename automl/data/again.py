@@ -33,4 +33,6 @@ def prepare_again(schema: Schema, X: Any, y: Any, roles: Roles, sample_weight: A
             return column
         return replace(schema[column.name], levels=column.levels, scale=column.scale, buckets=0)
 
-    return replace(dataset, schema=Schema(tuple(map(spelled, dataset.schema))))
+    keys = schema.keys.placed_in(dataset.schema)
+    again = Schema(tuple(map(spelled, dataset.schema)), keys=keys)
+    return replace(dataset, schema=again, table=replace(dataset.table, keys=keys))

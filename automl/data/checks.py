@@ -55,12 +55,18 @@ def give_away_warning(table: Table, schema: Schema, y: Array, task: Task, time: 
 
 
 def repeating_identifier_warning(table: Table, schema: Schema) -> str | None:
-    """Suggests `group=` for the one column that looks most like an entity with several rows."""
+    """Suggests `group=` for the one column that looks most like an entity with several rows.
+
+    Users, items and a named segment are meant to repeat.
+    """
+    expected = {key.name for key in (*table.keys.pair, *table.keys.segments[: table.keys.segment_is_named])}
     candidates = [
         (column.name, values)
         for kind, block in _blocks(table).items()
         for column, values in zip(schema.of_kind(kind), block.T, strict=True)
-        if kind != "datetime" and (is_entity_name(column.name) or is_id_name(column.name))
+        if kind != "datetime"
+        and column.name not in expected
+        and (is_entity_name(column.name) or is_id_name(column.name))
     ]
     for name, values in sorted(candidates, key=lambda candidate: not is_entity_name(candidate[0])):
         present = values[~np.isnan(values) if values.dtype.kind == "f" else values != MISSING_CODE]

@@ -20,6 +20,7 @@ from automl.data.files.table_file import as_file
 from automl.data.frames import Cells, Frame, Name, as_cells, as_frame, find, row_count, take
 from automl.data.identifiers import ROW_COUNTER
 from automl.data.inference import declare_column, infer_column
+from automl.data.key_search import find_keys, pair_note, small_segments_warning
 from automl.data.roles import Roles, declared_kinds, guess_target
 from automl.data.row_roles import read_groups, read_times, read_weights
 from automl.data.schema import Schema
@@ -104,6 +105,9 @@ def prepare(
     schema = _fit_schema(features, rows, positions, kinds, role_of)
     schema = Schema(tuple(_with_spelling(column, spelled.get(column.name)) for column in schema))
     table = schema.encode_rows(features, rows)
+    segment = None if roles.segment is None else find(frame, roles.segment, "segment column")
+    keys = find_keys(table, schema, encoded_y, target.task, segment)
+    table, schema = replace(table, keys=keys), replace(schema, keys=keys)
 
     unlabelled = frame_rows - int(labelled.sum())
     weightless = frame_rows - unlabelled - len(rows)
@@ -112,10 +116,12 @@ def prepare(
         guess and f"Target: {name!r}, {guess}. Pass target= or --target to choose another.",
         _task_note(target),
         _dropped_note(schema, {*kinds, *role_of}),
+        pair_note(keys),
         weightless and f"Left out {_rows(weightless)} of weight zero.",
     )
     warnings = (
         *(reading.source.warnings if reading else ()),
+        small_segments_warning(table),
         stray_value_warning(schema),
         serial_date_warning(table, schema),
         near_duplicate_warning(schema, target),

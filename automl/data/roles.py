@@ -28,14 +28,14 @@ class Roles:
     time: Name | None = None
     weight: Name | None = None
     column_types: Mapping[Any, str] | None = None
+    segment: Name | None = None
 
     @property
     def column_names(self) -> list[Any]:
         """Those that the user mentioned."""
         declared = self.column_types if isinstance(self.column_types, Mapping) else ()
-        return [
-            name for name in (self.target, self.group, self.time, self.weight, *declared) if name is not None
-        ]
+        names = (self.target, self.group, self.time, self.weight, self.segment, *declared)
+        return [name for name in names if name is not None]
 
 
 def declared_kinds(frame: Frame, roles: Roles) -> dict[Name, Kind]:

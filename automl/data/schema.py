@@ -1,7 +1,7 @@
 """Every column's kind and vocabulary: all that is needed to type new rows as the training rows were."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
 
@@ -15,6 +15,7 @@ from automl.data.few_rows import few_records
 from automl.data.files.reading import Reading, read_file
 from automl.data.files.table_file import as_file
 from automl.data.frames import Cells, Frame, Name, as_frame, is_positional, listed, objects, row_count, take
+from automl.data.keys import NO_KEYS, Keys
 from automl.data.scaling import Scale
 from automl.data.table import Table
 from automl.errors import InputError, unknown
@@ -32,6 +33,7 @@ class Schema:
     """The training frame's columns but the target, in order. Index it by name, or iterate over it."""
 
     columns: tuple[Column, ...]
+    keys: Keys = field(default=NO_KEYS, kw_only=True)
 
     def __getitem__(self, name: Name) -> Column:
         if name not in self:

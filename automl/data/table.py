@@ -1,9 +1,10 @@
 """The typed table: a frame's columns as positional blocks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from automl.arrays import Array, Floats, Ints
+from automl.data.keys import NO_KEYS, Keys
 from automl.storable import storable
 
 MISSING_CODE = 0
@@ -23,6 +24,7 @@ class Table:
     """float64 seconds since 1970, UTC. NaN is missing."""
     texts: Array
     """Python strings. The empty string is missing."""
+    keys: Keys = field(default=NO_KEYS, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -2,6 +2,7 @@
 
 from automl.families.base import Family, Model, Path, Shape, Snapshots, TrainingSet, Watch
 from automl.families.catboost import CatBoost
+from automl.families.factorisation import Factorisation
 from automl.families.forests import ExtraTrees, RandomForest
 from automl.families.kernel_ridge import KernelRidge
 from automl.families.lightgbm import LightGBM
@@ -11,6 +12,7 @@ from automl.families.neighbours import Neighbours
 from automl.families.network import NeuralNet
 from automl.families.online import FactorisationMachine, Ftrl, Pegasos
 from automl.families.prior import Prior
+from automl.families.segmented import Segmented
 from automl.families.svm import SupportVectors
 from automl.families.xgboost import XGBoost
 
@@ -32,6 +34,8 @@ FAMILIES: dict[str, Family] = {
         Ftrl(),
         FactorisationMachine(),
         Pegasos(),
+        Factorisation(),
+        Segmented(),
     )
 }
 

@@ -7,14 +7,16 @@ all folds together, so that no fold is tuned to its own validation rows.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from automl.arrays import Floats
+from automl.arrays import Floats, Ints
+from automl.data.keys import Key, Keys
 from automl.graph import Columns
 from automl.labels import Labels
 from automl.settings import Settings
+from automl.validation import Fold
 
 if TYPE_CHECKING:
     from automl.features import Traits
@@ -30,6 +32,10 @@ class TrainingSet:
     """How many of the last columns are category codes."""
     offset: Floats | None = None
     """Scores to start from. The fitted model's scores leave them out."""
+    n_keys: int = 0
+    """How many of the first columns are those that `Family.keys` asked for."""
+    split: Callable[[Ints], list[Fold]] = lambda _: []
+    """Splits some of the rows, as positions within them, under the run's groups and time."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,10 @@ class Family(ABC):
 
     def warm_up(self) -> None:  # noqa: B027
         """Do what a process needs only once, such as compiling. It does not count as training time."""
+
+    def keys(self, found: Keys, parameters: Settings) -> tuple[Key, ...]:
+        """Columns that it wants as they were typed, ahead of the features."""
+        return ()
 
     def refusal(self, labels: Labels) -> str | None:
         """Why it cannot learn this target, if it cannot."""

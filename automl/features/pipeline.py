@@ -17,6 +17,7 @@ from automl.features.imputation import Imputation, MissingFlags, ModelImputation
 from automl.features.neighbour_features import NeighbourFeatures
 from automl.features.projections import Projection
 from automl.features.rare_levels import RareLevels
+from automl.features.ratings.step import UsersAndItems
 from automl.features.row_statistics import RowStatistics
 from automl.features.scaling import QuantileScaling, Scaling
 from automl.features.selection import Selection
@@ -28,6 +29,7 @@ from automl.settings import Settings
 from automl.storable import storable
 
 STEPS: tuple[type[Step], ...] = (
+    UsersAndItems,
     RowStatistics,
     Dates,
     Arithmetic,

@@ -7,6 +7,7 @@ import numpy as np
 
 from automl.arrays import Floats, Ints
 from automl.data import Table
+from automl.data.keys import NO_KEYS, Keys
 from automl.features.codes import MANY_LEVELS, are_codes
 from automl.features.sampling import spread
 from automl.labels import Labels
@@ -35,6 +36,7 @@ class Traits:
     """How many groups the metric ranks within."""
     streamed_rows: int = 0
     """The rows of the whole file, where the table is a sample of it."""
+    keys: Keys = NO_KEYS
 
     @classmethod
     def of(cls, table: Table, labels: Labels) -> Self:
@@ -44,6 +46,7 @@ class Traits:
         levels = tuple(max(int(count) - 2, 1) for count in table.code_counts)
         return cls(
             rows=len(table),
+            keys=table.keys,
             outputs=labels.n_outputs,
             is_regression=labels.is_regression,
             numbers=table.numbers.shape[1],
@@ -60,6 +63,11 @@ class Traits:
                 if n > MANY_LEVELS
             ),
         )
+
+    @property
+    def segmented(self) -> int:
+        """1 if the user named a segment column."""
+        return int(self.keys.segment_is_named)
 
     @property
     def categories(self) -> int:

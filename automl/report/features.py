@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,8 @@ def features_of(schema: Schema) -> list[Feature]:
 
 def spliced(table: Table, donors: Table, from_donor: Array) -> Table:
     """Row by row, `table` with the cells that `from_donor` marks by `Feature.index` taken from `donors`."""
-    blocks, start = {}, 0
+    blocks: dict[str, Any] = {}
+    start = 0
     for name in _BLOCKS.values():
         own = getattr(table, name)
         blocks[name] = np.where(from_donor[:, start : start + own.shape[1]], getattr(donors, name), own)

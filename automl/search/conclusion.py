@@ -59,6 +59,9 @@ def conclude(
 def trial_row(trial: Trial, case: Case, weight: float = 0.0) -> LeaderboardRow:
     if not trial.features:
         features = describe(trial.candidate.recipe, case.traits)
+        family = case.problem.toolkit.families.get(trial.candidate.family)
+        if keys := family and family.keys(case.traits.keys, trial.candidate.parameters):
+            features = f"by {' and '.join(repr(key.name) for key in keys)}, {features}"
         trial.features = f"{features}, on {trial.plan.rows:,} rows" if trial.plan.sampled else features
     return LeaderboardRow(
         name=trial.name,

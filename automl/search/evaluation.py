@@ -8,9 +8,11 @@ import numpy as np
 
 from automl.arrays import Floats, Ints, Prediction
 from automl.container import check_storable
+from automl.data.keys import Key
 from automl.families import FAMILIES, Path, TrainingSet
 from automl.families.watches import Curve, RefitWatch, TimedWatch, ValidationWatch
 from automl.features import Pipeline, Supervision, as_matrix
+from automl.features.keyed import keys_first
 from automl.features.sampling import varies
 from automl.labels import Labels
 from automl.predictor.latency import row_milliseconds
@@ -27,9 +29,10 @@ class FittedPath:
     pipeline: Pipeline
     path: Path
     output: Output
+    keys: tuple[Key, ...] = ()
 
     def at(self, position: int) -> Fitted:
-        return Fitted(self.pipeline, self.path.at(position), self.output)
+        return Fitted(self.pipeline, self.path.at(position), self.output, self.keys)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,12 @@ class FoldJob:
             truth, recipe["target_transform"], recipe["class_weight"] == "balanced"
         )
         features = self._features(problem, train, valid, labels, fold_seed)
+        keys = family.keys(problem.table.keys, self.candidate.parameters)
+        features = replace(
+            features,
+            train=keys_first(keys, problem.table, features.train, train),
+            watched=keys_first(keys, problem.table, features.watched, valid),
+        )
         if (labels.y == labels.y[0]).all() or not varies(features.train):
             family = FAMILIES["prior"]  # there is nothing to learn, and some libraries refuse to try
         if not family.follows_objective:
@@ -101,7 +110,13 @@ class FoldJob:
             watch = ValidationWatch(features.watched, deadline, predict, problem.guide(valid))
         prepared = time.time()
         data = TrainingSet(features.train, labels, _seed(fold_seed, self.number), features.n_categories)
-        fitted = FittedPath(features.pipeline, family.fit(data, self.candidate.parameters, watch), output)
+        data = replace(
+            data,
+            n_keys=len(keys),
+            split=lambda rows: problem.folds.inner(train[rows], _ENCODING_SPLITS, fold_seed),
+        )
+        path = family.fit(data, self.candidate.parameters, watch)
+        fitted = FittedPath(features.pipeline, path, output, keys)
         trained, last = time.time(), watch.curve.positions[-1]
         if problem.toolkit.own:  # better to fail a trial than the save after a night's search
             check_storable(fitted.at(last))

@@ -16,7 +16,15 @@ from automl.search.shipped import built_in, feature_options, topics
 from automl.settings import Settings
 from automl.toolkit import Toolkit
 
-_CONDITIONS = ("min_rows", "max_rows", "min_columns", "max_columns", "min_outputs", "max_outputs")
+_CONDITIONS = (
+    "min_rows",
+    "max_rows",
+    "min_columns",
+    "max_columns",
+    "min_outputs",
+    "max_outputs",
+    "min_segmented",
+)
 _ENTRY_KEYS = ("name", "family", "parameters", "features", "needs", *_CONDITIONS)
 
 

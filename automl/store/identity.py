@@ -23,7 +23,10 @@ def identity(dataset: Dataset, problem: Problem) -> dict[str, Any]:
     codings = json.dumps([(column.levels, astuple(column.scale)) for column in features])
     return {
         "rows": len(table),
-        "columns": [f"{column.name} ({column.kind})" for column in features],
+        "columns": [
+            *(f"{column.name} ({column.kind})" for column in features),
+            *(f"{key.name} (segment)" for key in table.keys.segments if table.keys.segment_is_named),
+        ],
         "values": _checksum([table.numbers, table.categories, table.times, codings, *table.texts.ravel()]),
         "target": f"{dataset.target.name} ({dataset.target.task})",
         "labels": _checksum([dataset.y, json.dumps(dataset.target.labels)]),

@@ -55,7 +55,7 @@ class Joining:
         shortfalls = filter(None, (match.shortfall() for match in joins.matches))
         return replace(
             dataset,
-            schema=JoinedSchema(tuple(columns), joins.keeping(kept), self._made),
+            schema=JoinedSchema(tuple(columns), joins.keeping(kept), self._made, keys=dataset.table.keys),
             notes=(*dataset.notes, *notes),
             warnings=(*dataset.warnings, *planner.warnings, *shortfalls),
         )
@@ -135,4 +135,5 @@ def prepare_refit(schema: Schema, X: Any, y: Any, roles: Roles, sample_weight: A
     if not (isinstance(schema, JoinedSchema) and isinstance(fresh, JoinedSchema)):
         return dataset
     joins = fresh.joins.keeping({join.name for join in schema.joins.with_nested() if join.rows})
-    return replace(dataset, schema=JoinedSchema(dataset.schema.columns, joins, schema.made))
+    joined = JoinedSchema(dataset.schema.columns, joins, schema.made, keys=dataset.table.keys)
+    return replace(dataset, schema=joined)

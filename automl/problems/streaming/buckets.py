@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl.data import Dataset, Schema
+from automl.data import Dataset
 from automl.data.frames import objects
 from automl.features.codes import MANY_LEVELS
 
@@ -40,6 +40,6 @@ def with_buckets(dataset: Dataset, file_rows: int) -> Dataset:
             reason=f"{old.reason}; rare and new levels are hashed",
         )
         codes[:, position] = new.encode(objects(["", *old.levels]))[codes[:, position]]
-    schema = Schema(tuple(columns.get(column.name, column) for column in dataset.schema))
+    schema = replace(dataset.schema, columns=tuple(columns.get(c.name, c) for c in dataset.schema))
     code_counts = np.array([column.code_count for column in schema.of_kind("category")], np.int32)
     return replace(dataset, schema=schema, table=replace(table, categories=codes, code_counts=code_counts))
