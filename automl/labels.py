@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from automl.arrays import Array, Floats, Ints
+from automl.arrays import Array, Floats, Ints, Prediction
 from automl.data import Task
 from automl.links import Link
-from automl.validation.objective import Objective
+from automl.validation import Guide, Objective, Scorer
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,40 @@ class Labels:
     task: Task
     n_outputs: int
     objective: Objective
+    queries: Ints | None = None
+    """Set where the metric ranks within groups, as are `gains`: what it makes of each row's relevance."""
+    gains: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, y=self.y[rows], weight=None if self.weight is None else self.weight[rows])
+        weight, queries, gains = (
+            None if values is None else values[rows] for values in (self.weight, self.queries, self.gains)
+        )
+        return replace(self, y=self.y[rows], weight=weight, queries=queries, gains=gains)
+
+    def guide(self, scorer: Scorer) -> Guide:
+        """The loss to minimise on these rows."""
+        return scorer.within(self.queries).guide(self.y, self.weight)
+
+    def score(self, scorer: Scorer, prediction: Prediction) -> float:
+        """Under the decision rule that suits these rows best."""
+        return scorer.within(self.queries).tuned_score(self.y, prediction, self.weight)
 
     @property
     def is_regression(self) -> bool:
         return self.task is Task.REGRESSION
+
+    @property
+    def is_relevance(self) -> bool:
+        """Predictions are scores, of which only the order within each query counts."""
+        return self.is_regression and self.queries is not None
+
+    @property
+    def needs_calibration(self) -> bool:
+        """Whether members must be put on one scale before they are blended."""
+        return self.is_relevance or not self.is_regression
 
     @property
     def link(self) -> Link:

@@ -19,9 +19,9 @@ class Roles:
 
     target: Name | None = None
     task: str | None = None
-    """"binary", "multiclass", "classification" or "regression", in any case."""
+    """"binary", "multiclass", "classification", "regression" or "ranking", in any case."""
     metric_task: str | None = None
-    """What the metric implies: "binary", "classification" or "regression"."""
+    """What the metric implies: "binary", "classification", "regression" or "ranking"."""
     metric_name: str | None = None
     positive_label: object = None
     group: Name | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from automl.arrays import Array, Floats, Ints
 from automl.data.column import Kind
 from automl.data.dates import has_date_dtype
-from automl.data.frames import Cells, Frame, Name, as_cells, factorize
+from automl.data.frames import Cells, Frame, Name, as_cells, factorize, find
 from automl.data.inference import declare_column
 from automl.data.levels import level_name
 from automl.data.numbers import has_number_dtype, parse_number, to_floats
@@ -38,16 +38,29 @@ def read_weights(frame: Frame, name: Name | None, sample_weight: Any, labelled: 
     return weights
 
 
-def read_groups(name: Name, cells: Cells) -> Ints:
-    """Dense codes, in order of first appearance. A row without a group is a group of its own."""
+def group_codes(cells: Cells) -> tuple[Ints, Array]:
+    """Dense codes in order of first appearance, and which rows have no group: each is a group of its own."""
     codes, values = factorize(cells)
     # Going by name makes one group of 7 and "7".
     merged, _ = factorize(np.array([*(level_name(value) or None for value in values), None], dtype=object))
     groups = merged[codes].astype(np.int32)
     missing = groups < 0
+    groups[missing] = groups.max(initial=-1) + 1 + np.arange(missing.sum())
+    return groups, missing
+
+
+def query_cells(frame: Frame, name: Name) -> Cells:
+    """Of new rows."""
+    if str(name) not in map(str, frame):
+        raise InputError(f"The data lacks the column {name!r}, which says what query each row is in. Add it.")
+    return frame[find(frame, name, "group column")]
+
+
+def read_groups(name: Name, cells: Cells) -> Ints:
+    """Of training rows."""
+    groups, missing = group_codes(cells)
     if missing.all():
         raise InputError(f"The group column {name!r} is empty. Fill it in, or leave out group=.")
-    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
     if groups.max() == 0:
         raise InputError(f"The group column {name!r} has only one group, and validation needs at least two.")
     return groups

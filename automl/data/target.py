@@ -25,6 +25,8 @@ class Target:
     """Of a binary target: the position of the positive class."""
     ranks: tuple[int, ...] = ()
     """Each class's place in the target's own order, which an ordered categorical sets."""
+    grades: tuple[Label, ...] = ()
+    """Where relevance is given as labels: those that stand for 0, 1 and so on."""
 
     @property
     def classes(self) -> Array:

@@ -22,7 +22,14 @@ MAX_CLASSES = 1000
 # Whole numbers with more distinct values than this are taken for a quantity.
 MAX_GUESSED_CLASSES = 20
 
-_TASKS = ("binary", "multiclass", "classification", "regression")
+_TASKS = ("binary", "multiclass", "classification", "regression", "ranking")
+_TASKS_OF_METRIC = {
+    None: _TASKS[:4],
+    "binary": ("binary", "classification"),
+    "classification": _TASKS[:3],
+    "regression": ("regression",),
+    "ranking": ("binary", "classification", "regression", "ranking"),
+}
 _POSITIVE_NAMES = ("1", "yes")  # `loose_name` reads true as 1
 
 
@@ -58,6 +65,10 @@ def fit_target(name: Name, cells: Cells, roles: Roles) -> tuple[Target, Array]:
             "It needs at least two classes or values."
         )
 
+    if wanted == "ranking" and roles.group is None and len(values) == 2 and roles.task != "regression":
+        wanted = "binary"  # a queue is ordered by probability
+    if wanted == "ranking":
+        return _fit_relevance(name, cells, values, roles.positive_label, asker)
     if wanted == "regression" or (wanted is None and _is_quantity(cells, values)):
         target, y = Target(name, Task.REGRESSION), _regression_values(name, cells, values, asker)
     else:
@@ -78,12 +89,34 @@ def _wanted_task(roles: Roles) -> tuple[str | None, str]:
     task = str(roles.task).lower()
     if task not in _TASKS:
         raise unknown("task", roles.task, _TASKS)
-    if roles.metric_task is not None and (
-        (task == "regression") != (roles.metric_task == "regression")
-        or (task, roles.metric_task) == ("multiclass", "binary")
-    ):
-        raise InputError(f"{metric} is for {roles.metric_task} tasks, but task={task!r}. Change one of them.")
-    return ("binary", metric) if roles.metric_task == "binary" else (task, f"task={task!r}")
+    if task not in _TASKS_OF_METRIC[roles.metric_task]:
+        raise InputError(
+            f"{metric} is for {roles.metric_task or 'other'} tasks, but task={task!r}. Change one of them."
+        )
+    if roles.metric_task == "ranking" and task in ("regression", "ranking"):
+        return "ranking", metric
+    return ("binary", metric) if roles.metric_task in ("binary", "ranking") else (task, f"task={task!r}")
+
+
+def _fit_relevance(
+    name: Name, cells: Cells, values: Sequence[object], positive_label: object, asker: str
+) -> tuple[Target, Array]:
+    """Numbers as they are, ordered categories by their place, and any other two labels as 0 and 1."""
+    if positive_label is None and _are_numbers(values):
+        y = _regression_values(name, cells, values, asker)
+        if len(values) > 2 or y.min() >= 0:  # -1 and 1 are labels
+            return Target(name, Task.REGRESSION), y
+    if positive_label is None and is_ordered(cells):
+        grades, y = tuple(map(_as_label, cells.categories)), cells.codes
+    elif len(values) == 2:
+        binary, codes = _fit_classes(name, cells, positive_label, "binary", asker)
+        grades, y = binary.labels[:: 1 if binary.positive else -1], codes == binary.positive
+    else:
+        raise InputError(
+            f"{asker} needs numbers or an ordered categorical as the relevance, or two labels of which "
+            f"positive_label is the relevant one. But {name!r} has {listed(values, 5)}."
+        )
+    return Target(name, Task.REGRESSION, grades=grades), y.astype(np.float64)
 
 
 def _are_numbers(values: Sequence[object]) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 
 from automl.arrays import Ints, Prediction
 from automl.ensemble.calibration import fit_calibration
+from automl.ensemble.sampling import sampled
 from automl.ensemble.selection import forward_selection, thrifty_selection
-from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.predictor.output import Calibration
 from automl.validation import Fold, Folds, Scorer
@@ -59,9 +59,9 @@ class _Chooser:
     """Makes every choice from one set of rows."""
 
     def __init__(self, labels: Labels, scorer: Scorer, rows: Ints) -> None:
-        self._rows = rows[spread(len(rows), _MOST_ROWS)]
+        self._rows = sampled(rows, _MOST_ROWS, labels.queries)
         self._labels = labels.take(self._rows)
-        self._guide = scorer.guide(self._labels.y, self._labels.weight)
+        self._guide = self._labels.guide(scorer)
         self._losses: WeakKeyDictionary[Entry, float] = WeakKeyDictionary()
 
     def loss_seconds(self, entry: Entry) -> float:
@@ -93,6 +93,9 @@ class _Chooser:
         entries = self.shortlist([e for e in entries if not limit or limit.cost(e) <= limit.allowance])
         if not entries:
             return Blend({})
+        if self._labels.is_relevance:
+            # A constant changes no order, so selection would keep adding it rather than try anything else.
+            entries = [entry for entry in entries if self.loss(entry) < 0] or entries[:1]
         projections = [self._guide.project(self._chosen_rows(entry)) for entry in entries]
         if limit:
             shares = np.array([limit.cost(entry) for entry in entries]) / limit.allowance
@@ -140,7 +143,8 @@ class Blender:
         """Of the validated rows, under the run's groups and time: choose on one side, predict the other."""
         splits = self.folds.inner(self.folds.validated, _PARTS, self.seed + 1)
         # A holdout may be a single period or group, within which no row is later or apart.
-        return splits or RowStructure(len(self.rows)).splits(_PARTS, np.random.default_rng(self.seed))
+        timeless = RowStructure(len(self.rows), groups=self.labels.queries)
+        return splits or timeless.splits(_PARTS, np.random.default_rng(self.seed))
 
     @cached_property
     def judged(self) -> Ints:
@@ -152,7 +156,7 @@ class Blender:
         return [_Chooser(self.labels, self.scorer, split.train) for split in self.splits]
 
     def score(self, prediction: Prediction) -> float:
-        return self.scorer.tuned_score(self.labels.y, prediction, self.labels.weight)
+        return self.labels.score(self.scorer, prediction)
 
     def cross_fitted(self, entries: Sequence[Entry]) -> Prediction:
         """For each judged row, the prediction of a blend chosen without it."""

@@ -1,4 +1,4 @@
-"""Fits a probability calibration."""
+"""Fits the calibration of probabilities, or of ranking scores."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.links import to_prediction, to_scores
 from automl.predictor.output import Calibration
+from automl.validation.queries import centred
 
 # Gaussian priors around "change nothing", which decide where rows are few.
 _SLOPE_PRECISION = 2.0
@@ -14,9 +15,27 @@ _INTERCEPT_PRECISION = 10.0
 # Positive, so that chance alone can never reverse a model's ranking.
 _SLOPES = (0.2, 8.0)
 _MOST_CELLS = 60_000
+_LEAST_CORRELATION = 0.01
 
 
 def fit_calibration(labels: Labels, prediction: Prediction) -> Calibration:
+    return _of_scores(labels, prediction) if labels.is_relevance else _of_probabilities(labels, prediction)
+
+
+def _of_scores(labels: Labels, prediction: Prediction) -> Calibration:
+    """The line by which differences of score within a query best predict differences of relevance.
+
+    Unlike standardising or ranking each query's scores, it needs no other row at prediction.
+    """
+    assert labels.queries is not None
+    unit = float(labels.y.max()) or 1.0  # keeps the squares within range
+    scores, y = (centred(values / unit, labels.queries) for values in (prediction[:, 0], labels.y))
+    norms = float(np.linalg.norm(scores)), float(np.linalg.norm(y))
+    slope = max(scores @ y, _LEAST_CORRELATION * norms[0] * norms[1]) / norms[0] ** 2 if all(norms) else 1.0
+    return Calibration(float(slope), labels.y.mean() - slope * prediction.mean(axis=0), "identity")
+
+
+def _of_probabilities(labels: Labels, prediction: Prediction) -> Calibration:
     """Newton's method on the log loss."""
     rows = spread(len(labels), max(_MOST_CELLS // labels.n_outputs, 2000))
     labels, scores = labels.take(rows), to_scores("logit", prediction[rows].astype(np.float64))

@@ -8,6 +8,7 @@ import numpy as np
 from automl.arrays import Array, Ints, Prediction
 from automl.ensemble.blending import Blender
 from automl.validation import Decision
+from automl.validation.queries import dense
 
 _MOST_RESAMPLED_ROWS = 10_000
 _RESAMPLING_WORK = 1_000_000
@@ -21,7 +22,8 @@ class Estimate:
 
 def estimate(blender: Blender, prediction: Prediction, growth: float = 0.0) -> Estimate:
     """A label metric's decision rule is cross-fitted too. `growth` extends the interval's better side."""
-    labels, scorer = blender.labels.take(blender.judged), blender.scorer
+    labels = blender.labels.take(blender.judged)
+    scorer = blender.scorer.within(labels.queries)
     measure: Callable[..., float] = scorer.score
     perfect = labels.y[:, None] if labels.is_regression else labels.matrix
     answers: Array = prediction[blender.judged]
@@ -32,15 +34,24 @@ def estimate(blender: Blender, prediction: Prediction, growth: float = 0.0) -> E
             _decided(blender, prediction)[blender.judged],
         )
 
-    def score_of(rows: Ints | slice) -> float:
+    def score_of(rows: Ints) -> float:
         part = labels.take(rows)
         return measure(part.y, answers[rows], part.weight)
 
     units = blender.folds.units(blender.folds.validated[blender.judged])
     if blender.folds.forward and not units.any():
         units = np.arange(len(units))  # all in one period
-    score = score_of(slice(None))
-    margin = _margin(score_of, units, blender.seed)
+    score = measure(labels.y, answers, labels.weight)
+    if scorer.ranking and labels.queries is not None:
+        # The queries' scores are drawn, not their rows: a query drawn twice must not become one long list.
+        scores, weights = scorer.ranking.by_query(labels.y, answers, labels.weight)
+        units = dense(units[np.unique(labels.queries, return_index=True)[1]])
+        margin = _margin(lambda drawn: np.average(scores[drawn], weights=weights[drawn]), units, blender.seed)
+    else:
+        # A sample of a large table would hold too few of its first K rows.
+        margin = _margin(
+            score_of, units, blender.seed, len(units) if scorer.ranking else _MOST_RESAMPLED_ROWS
+        )
     sign = 1 if scorer.greater_is_better else -1
     worst, best = score - sign * margin, score + sign * (margin + growth)
     limit = measure(labels.y, perfect, labels.weight)
@@ -62,14 +73,16 @@ def _decided(blender: Blender, prediction: Prediction) -> Ints:
     return codes
 
 
-def _margin(score_of: Callable[[Ints], float], units: Ints, seed: int) -> float:
+def _margin(
+    score_of: Callable[[Ints], float], units: Ints, seed: int, most_rows: int = _MOST_RESAMPLED_ROWS
+) -> float:
     """Half the width of a 95% interval, by a bootstrap of whole units."""
     sizes = np.bincount(units)
     if len(sizes) < 2:
         return np.nan
     order, starts = np.argsort(units, kind="stable"), np.cumsum(sizes) - sizes
     # Drawing fewer units than there are, then rescaling, keeps large tables quick.
-    draws = min(len(sizes), max(len(sizes) * _MOST_RESAMPLED_ROWS // len(units), 100))
+    draws = min(len(sizes), max(len(sizes) * most_rows // len(units), 100))
     rounds = bootstrap_rounds(draws * sizes.mean())
     rng = np.random.default_rng(seed)
     scores = np.empty(rounds)

@@ -102,8 +102,7 @@ def clearly_wins(blender: Blender, challenger: Prediction, holder: Prediction) -
     blocks = blender.folds.parts(blender.folds.validated, _BLOCKS, blender.seed)
     losses = []
     for block in range(blocks.max() + 1):
-        labels = blender.labels.take(rows := np.flatnonzero(blocks == block))
-        guide = blender.scorer.guide(labels.y, labels.weight)
+        guide = blender.labels.take(rows := np.flatnonzero(blocks == block)).guide(blender.scorer)
         losses.append([guide.loss_of(prediction[rows]) for prediction in (holder, challenger)])
     held, challenged = np.array(losses).T / (np.abs(losses).mean() or 1.0)
     gains = held - challenged

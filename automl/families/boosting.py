@@ -3,15 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from automl.arrays import Floats
-from automl.families.base import Family, Model, Shape, TrainingSet, Watch, stops
+from automl.families.base import Family, Model, Path, Shape, TrainingSet, Watch, stops
 from automl.families.prior import prior_scores
 from automl.graph import Columns, Tensor
 from automl.graph.trees import tree_sums
+from automl.labels import Labels
 from automl.settings import Settings
 from automl.storable import storable
 from automl.trees import Trees
@@ -71,6 +72,21 @@ def boost(
 
 class Booster(Family):
     takes_missing = True
+
+    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        return self.grow(data, parameters, watch)
+
+    @abstractmethod
+    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        """The library's own boosting."""
+
+    @abstractmethod
+    def objective(self, labels: Labels, parameters: Settings) -> dict[str, Any]:
+        """The library's settings for the loss."""
+
+    def targets(self, labels: Labels, parameters: Settings) -> dict[str, Any]:
+        """What the library's data set takes besides the features."""
+        return {"label": labels.y, "weight": labels.weight}
 
     @abstractmethod
     def round_cost(self, shape: Shape, parameters: Settings) -> float:

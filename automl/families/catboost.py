@@ -69,16 +69,6 @@ class ObliviousTrees(Model):
         return sums.each(Tensor.__add__, self.intercept, dtype=np.float64)
 
 
-def _objective(labels: Labels) -> dict[str, Any]:
-    loss = labels.objective.loss
-    if labels.n_outputs > 1:
-        return {"loss_function": "MultiClass", "classes_count": labels.n_outputs}
-    if loss == "quantile":
-        return {"loss_function": f"Quantile:alpha={labels.objective.quantile}"}
-    name = {"log_loss": "Logloss", "poisson": "Poisson", "squared": "RMSE"}[loss]
-    return {"loss_function": name, "leaf_estimation_iterations": 1}
-
-
 def _with_every_class(data: TrainingSet) -> TrainingSet:
     """CatBoost rejects starting scores for a class that has no row, so give each a weightless one."""
     labels = data.labels
@@ -101,14 +91,23 @@ class _Timekeeper:
 class CatBoost(Booster):
     name = "catboost"
 
-    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+    def objective(self, labels: Labels, parameters: Settings) -> dict[str, Any]:
+        loss = labels.objective.loss
+        if labels.n_outputs > 1:
+            return {"loss_function": "MultiClass", "classes_count": labels.n_outputs}
+        if loss == "quantile":
+            return {"loss_function": f"Quantile:alpha={labels.objective.quantile}"}
+        name = {"log_loss": "Logloss", "poisson": "Poisson", "squared": "RMSE"}[loss]
+        return {"loss_function": name, "leaf_estimation_iterations": 1}
+
+    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         """CatBoost cannot score rows while it trains, so it is grown in stretches of a few stops."""
         import catboost
 
         data = _with_every_class(data)
         settings = {
             **{key: value for key, value in parameters.items() if key != "rounds"},
-            **_objective(data.labels),
+            **self.objective(data.labels, parameters),
             "boosting_type": "Plain",
             "bootstrap_type": "No",
             "metric_period": parameters["rounds"],
@@ -119,7 +118,7 @@ class CatBoost(Booster):
         intercept, baseline = starting_point(data)
         # A view, because CatBoost marks the arrays that it is given as read-only.
         x, watched = data.x.view(), catboost.Pool(watch.x.view(), thread_count=1)
-        pool = catboost.Pool(x, data.labels.y, weight=data.labels.weight, thread_count=1)
+        pool = catboost.Pool(x, **self.targets(data.labels, parameters), thread_count=1)
         pool.quantize(border_count=settings.pop("border_count"), random_seed=data.seed)
         total = np.tile(intercept, (len(watch.x), 1))
         rounds = watch.last or parameters["rounds"]

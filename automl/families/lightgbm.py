@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from automl.arrays import Array, Floats
-from automl.families.base import Path, Shape, TrainingSet, Watch
+from automl.families.base import Shape, TrainingSet, Watch
 from automl.families.boosting import BoostedTrees, Booster, boost, starting_point
 from automl.labels import Labels
 from automl.settings import Settings
@@ -48,22 +48,18 @@ def read_trees(text: str, intercept: Floats) -> BoostedTrees:
     return BoostedTrees(trees, numbers("leaf_value", np.float32), intercept)
 
 
-def _objective(labels: Labels) -> dict[str, Any]:
-    loss = labels.objective.loss
-    if loss == "log_loss":
-        return {"objective": labels.task.value, "num_class": labels.n_outputs}
-    if loss == "quantile":
-        return {"objective": "quantile", "alpha": labels.objective.quantile}
-    return {"objective": "poisson" if loss == "poisson" else "l2"}
-
-
 class LightGBM(Booster):
     name = "lightgbm"
     takes_categories = True
     copies = 2
 
-    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
-        return self.grow(data, parameters, watch)
+    def objective(self, labels: Labels, parameters: Settings) -> dict[str, Any]:
+        loss = labels.objective.loss
+        if loss == "log_loss":
+            return {"objective": labels.task.value, "num_class": labels.n_outputs}
+        if loss == "quantile":
+            return {"objective": "quantile", "alpha": labels.objective.quantile}
+        return {"objective": "poisson" if loss == "poisson" else "l2"}
 
     def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> BoostedTrees:
         import lightgbm
@@ -71,7 +67,7 @@ class LightGBM(Booster):
         rows, columns = data.x.shape
         settings = {
             **{key: value for key, value in parameters.items() if key != "rounds"},
-            **_objective(data.labels),
+            **self.objective(data.labels, parameters),
             "min_data_in_leaf": min(parameters["min_data_in_leaf"], max(rows // 20, 1)),
             "min_data_in_bin": min(3, max(rows // 50, 1)),
             "bagging_freq": int(rows > 20),
@@ -89,8 +85,7 @@ class LightGBM(Booster):
         intercept, start = starting_point(data)
         dataset = lightgbm.Dataset(
             data.x,
-            data.labels.y.astype(np.float32),
-            weight=data.labels.weight,
+            **self.targets(data.labels, parameters),
             init_score=start if start.shape[1] > 1 else start[:, 0],
             categorical_feature=list(range(columns - data.n_categories, columns)),
             params=settings,

@@ -36,33 +36,32 @@ def read_trees(text: str, intercept: Floats) -> BoostedTrees:
     return BoostedTrees(trees, values[children[:, 0] < 0], intercept)
 
 
-def _objective(labels: Labels) -> dict[str, Any]:
-    """Each base score is the one that the link maps to zero."""
-    loss = labels.objective.loss
-    if labels.n_outputs > 1:
-        return {"objective": "multi:softprob", "num_class": labels.n_outputs, "base_score": 0.0}
-    if loss == "log_loss":
-        return {"objective": "binary:logistic", "base_score": 0.5}
-    if loss == "quantile":
-        return {
-            "objective": "reg:quantileerror",
-            "quantile_alpha": labels.objective.quantile,
-            "base_score": 0,
-        }
-    if loss == "poisson":
-        return {"objective": "count:poisson", "base_score": 1.0}
-    return {"objective": "reg:squarederror", "base_score": 0.0}
-
-
 class XGBoost(Booster):
     name = "xgboost"
 
-    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+    def objective(self, labels: Labels, parameters: Settings) -> dict[str, Any]:
+        """Each base score is the one that the link maps to zero."""
+        loss = labels.objective.loss
+        if labels.n_outputs > 1:
+            return {"objective": "multi:softprob", "num_class": labels.n_outputs, "base_score": 0.0}
+        if loss == "log_loss":
+            return {"objective": "binary:logistic", "base_score": 0.5}
+        if loss == "quantile":
+            return {
+                "objective": "reg:quantileerror",
+                "quantile_alpha": labels.objective.quantile,
+                "base_score": 0,
+            }
+        if loss == "poisson":
+            return {"objective": "count:poisson", "base_score": 1.0}
+        return {"objective": "reg:squarederror", "base_score": 0.0}
+
+    def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         import xgboost
 
         settings = {
             **{key: value for key, value in parameters.items() if key != "rounds"},
-            **_objective(data.labels),
+            **self.objective(data.labels, parameters),
             "tree_method": "hist",
             "nthread": 1,
             "verbosity": 0,
@@ -71,8 +70,7 @@ class XGBoost(Booster):
         intercept, start = starting_point(data)
         train = xgboost.QuantileDMatrix(
             data.x,
-            data.labels.y,
-            weight=data.labels.weight,
+            **self.targets(data.labels, parameters),
             base_margin=start,
             max_bin=parameters["max_bin"],
             nthread=1,

@@ -22,6 +22,7 @@ class Withheld:
     y: Array
     """Class codes, or values on the model's scale."""
     weight: Floats | None
+    queries: Ints | None = None
 
     @property
     def mass(self) -> Floats:
@@ -121,6 +122,8 @@ class Evidence:
     profile: Profile
     insights: Insights | None = None
     """Takes the place of `withheld` in a saved file."""
+    queries: Ints | None = None
+    """Of the rows of `y`, where the metric ranks within groups."""
 
     @cached_property
     def computed(self) -> dict[str, Insights]:

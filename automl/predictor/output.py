@@ -88,22 +88,25 @@ def _inverse(
 @storable("calibration")
 @dataclass(frozen=True)
 class Calibration:
-    """A slope and per-class intercepts on the log odds."""
+    """A slope and per-class intercepts on the log odds, or on ranking scores."""
 
     slope: float
     intercept: Floats
+    link: Link = "logit"
 
     def apply(self, prediction: Prediction) -> Prediction:
-        scores = self.slope * to_scores("logit", prediction) + self.intercept.astype(prediction.dtype)
-        return to_prediction("logit", scores)
+        scores = self.slope * to_scores(self.link, prediction) + self.intercept.astype(prediction.dtype)
+        return to_prediction(self.link, scores)
 
     def express(self, prediction: Columns) -> Columns:
-        return prediction.together(_calibrated, self.slope, self.intercept, options=(len(prediction),))
+        return prediction.together(
+            _calibrated, self.slope, self.intercept, options=(self.link, len(prediction))
+        )
 
 
-def _calibrated(prediction: Tensor, slope: Tensor, intercept: Tensor, n_outputs: int) -> Tensor:
-    scores = links.to_scores(prediction, "logit", n_outputs) * slope + intercept
-    return links.to_prediction(scores, "logit", n_outputs)
+def _calibrated(prediction: Tensor, slope: Tensor, intercept: Tensor, link: Link, n_outputs: int) -> Tensor:
+    scores = links.to_scores(prediction, link, n_outputs) * slope + intercept
+    return links.to_prediction(scores, link, n_outputs)
 
 
 @storable("output")

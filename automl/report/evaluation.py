@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.arrays import Array, Floats, Prediction
+from automl.arrays import Array, Floats, Ints, Prediction
 from automl.data import Task
 from automl.errors import AutoMLWarning
 from automl.predictor.evidence import Withheld
@@ -15,6 +15,7 @@ from automl.predictor.result import Result
 from automl.report.features import batches
 from automl.report.labelled import labelled_rows, read_frame
 from automl.validation import Scorer, parse_metric
+from automl.validation.ranking import DEFAULT_DEPTH
 from automl.validation.request import DEFAULTS
 
 USUAL_METRICS = {
@@ -25,6 +26,7 @@ USUAL_METRICS = {
     Task.MULTICLASS: ("log_loss", "roc_auc", "accuracy", "balanced_accuracy", "f1_macro", "mcc"),
     Task.REGRESSION: ("rmse", "mae", "r2"),
 }
+_USUAL_RANKING_METRICS = ("ndcg@{}", "map@{}", "precision@{}", "recall@{}", "mrr")
 
 
 def evaluate(result: Result, X: Any, y: Any = None, scorer: Scorer | None = None) -> dict[str, float]:
@@ -39,19 +41,32 @@ def scores_on(result: Result, rows: Withheld, scorer: Scorer | None) -> dict[str
     prediction = predicted(result, rows)
     scores = {}
     if own := own_scorer(result, rows.y, scorer):
-        scores[own.name] = own.score(rows.y, prediction, rows.weight, result.predictor.decision)
-    return scores | usual_scores(result, rows.y, prediction, rows.weight)
+        scores[own.name] = own.within(rows.queries).score(
+            rows.y, prediction, rows.weight, result.predictor.decision
+        )
+    return scores | usual_scores(result, rows.y, prediction, rows.weight, rows.queries)
 
 
-def usual_scores(result: Result, y: Array, prediction: Prediction, weight: Floats | None) -> dict[str, float]:
+def usual_scores(
+    result: Result, y: Array, prediction: Prediction, weight: Floats | None, queries: Ints | None = None
+) -> dict[str, float]:
     """Those besides the model's own. The arguments are on the model's scale."""
     predictor = result.predictor
     y, prediction = map(predictor.objective.to_user_scale, (y, prediction))
+    names = USUAL_METRICS[predictor.target.task]
+    if queries is not None:
+        depth = result.metric.partition("@")[2] or DEFAULT_DEPTH
+        names = tuple(name.format(depth) for name in _USUAL_RANKING_METRICS)
     return {
-        name: _bound(result, name, y).score(y, prediction, weight, predictor.decision)
-        for name in USUAL_METRICS[predictor.target.task]
+        name: _bound(result, name, y).within(queries).score(y, prediction, weight, predictor.decision)
+        for name in names
         if name != result.metric
     }
+
+
+def is_ranking(result: Result) -> bool:
+    """Whether the metric judges an order, within groups or of the whole table."""
+    return result.evidence.built_in_metric and parse_metric(result.metric).task == "ranking"
 
 
 def own_scorer(result: Result, y: Array, given: Scorer | None) -> Scorer | None:
@@ -60,11 +75,14 @@ def own_scorer(result: Result, y: Array, given: Scorer | None) -> Scorer | None:
         return given
     # Only the logarithm is undone: the floor that a rate gets would hide negative values from the check.
     rebuilt = _bound(result, result.metric, np.expm1(y) if result.predictor.objective.log_scale else y)
-    return given or rebuilt
+    return rebuilt if rebuilt.ranking else given or rebuilt  # the first K of these rows, not of training's
 
 
 def judging_scorer(result: Result, y: Array, given: Scorer | None) -> Scorer:
-    """The model's own metric, or failing that the task's default."""
+    """For a sample of rows: the model's own metric, or failing that the task's default."""
+    if result.evidence.queries is None and is_ranking(result):
+        # A sample holds too few of the whole table's first K rows to judge by.
+        return _bound(result, "average_precision" if result.predictor.target.labels else "ndcg", y)
     return own_scorer(result, y, given) or _bound(result, DEFAULTS[result.predictor.target.task], y)
 
 

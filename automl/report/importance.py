@@ -11,13 +11,13 @@ from automl.report.evaluation import judging_scorer
 from automl.report.features import features_of
 from automl.report.insights import insights
 from automl.report.labelled import labelled_rows, read_frame
-from automl.report.permutation import FEWEST_ROWS, measure_importance
+from automl.report.permutation import FEWEST_ROWS, measure_importance, telling_rows
 from automl.validation import Scorer
 
 MARGIN = 2.262
 """Standard errors in half a 95% interval, given the jackknife's nine degrees of freedom."""
 _PREDICTIONS = 100_000
-_FEWEST_ROWS_EACH, _MOST_ROWS_EACH = 200, 10_000
+_MOST_ROWS_EACH = 10_000
 
 
 def importance(result: Result, X: Any = None, y: Any = None, scorer: Scorer | None = None) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def importance(result: Result, X: Any = None, y: Any = None, scorer: Scorer | No
         parts = (labelled_rows(result, read_frame(result, X), y),)
         if len(parts[0].y) < FEWEST_ROWS:
             raise InputError(f"Importance needs at least {FEWEST_ROWS} labelled rows, not {len(parts[0].y)}.")
-    rows_each = min(max(_PREDICTIONS // len(features), _FEWEST_ROWS_EACH), _MOST_ROWS_EACH)
+    rows_each = min(max(_PREDICTIONS // len(features), telling_rows(parts)), _MOST_ROWS_EACH)
     scorer = judging_scorer(result, parts[0].y, scorer)
     return _as_frame(measure_importance(result, parts, features, scorer, rows_each))
 

@@ -13,14 +13,13 @@ from automl.predictor.result import Result
 from automl.report.effects import MOST_EFFECTS, MOST_VALUES, measure_effects
 from automl.report.evaluation import judging_scorer, predicted
 from automl.report.features import Feature, features_of, stacked
-from automl.report.permutation import FEWEST_ROWS, measure_importance, row_total, thinned
+from automl.report.permutation import FEWEST_ROWS, measure_importance, row_total, telling_rows, thinned
 from automl.validation import Scorer
 
 # The work is counted in predictions rather than seconds, so that the numbers repeat.
 _MODEL_PREDICTIONS = 100_000
 _FEWEST_PREDICTIONS, _MOST_PREDICTIONS = 8_000, 30_000
 _CELLS = 10_000_000
-_ROWS_PER_COLUMN = 200
 _FEWEST_COLUMNS = 10
 _EFFECT_SHARE, _MOST_EFFECT_ROWS = 0.25, 60
 _BINS = 8
@@ -48,7 +47,7 @@ def measure_insights(result: Result, parts: Sequence[Withheld], scorer: Scorer) 
     models = sum(len(member.fits) for member in parts[0].ensemble.members)
     budget = min(max(_MODEL_PREDICTIONS // models, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
     budget = min(budget, _CELLS // (len(features) + result.predictor.target.n_outputs))
-    most_columns = max(budget // min(_ROWS_PER_COLUMN, row_total(parts)), _FEWEST_COLUMNS)
+    most_columns = max(budget // min(telling_rows(parts), row_total(parts)), _FEWEST_COLUMNS)
     if len(features) > most_columns:
         features = _likeliest(result, thinned(parts, max(budget // 5, FEWEST_ROWS)), features)[:most_columns]
     rows_each = max(budget // len(features), FEWEST_ROWS)

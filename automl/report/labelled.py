@@ -21,7 +21,8 @@ from automl.data.frames import (
 )
 from automl.data.levels import level_name
 from automl.data.numbers import to_floats
-from automl.data.row_roles import read_weights
+from automl.data.row_roles import group_codes, query_cells, read_weights
+from automl.data.target import Label
 from automl.data.target_inference import has_target
 from automl.errors import AutoMLWarning, InputError
 from automl.predictor.evidence import Withheld
@@ -65,7 +66,10 @@ def labelled_rows(result: Result, frame: Frame, y: Any = None) -> Withheld:
     rows = np.flatnonzero(labelled if weight is None else labelled & (weight > 0))
     truth = _encoded(result, take(cells, rows))
     table = predictor.schema.encode_rows(frame, rows)
-    return Withheld(predictor.ensemble, table, truth, None if weight is None else weight[rows])
+    queries = None
+    if result.evidence.queries is not None:
+        queries, _ = group_codes(take(query_cells(frame, result.arguments["group"]), rows))
+    return Withheld(predictor.ensemble, table, truth, None if weight is None else weight[rows], queries)
 
 
 def _target_cells(frame: Frame, y: Any, target: Target) -> Cells:
@@ -82,26 +86,27 @@ def _target_cells(frame: Frame, y: Any, target: Target) -> Cells:
 def _encoded(result: Result, cells: Cells) -> Array:
     """Class codes, or values on the model's scale."""
     target, objective = result.predictor.target, result.predictor.objective
-    if target.task is Task.REGRESSION:
+    if target.task is Task.REGRESSION and not target.grades:
         values = to_floats(cells, target.name)
         if infinite := int((~np.isfinite(values)).sum()):
             raise InputError(f"The target {target.name!r} is infinite in {infinite:,} rows.")
         if objective.log_scale and (values < 0).any():
             raise InputError(f"Metric {result.metric!r} cannot score the negative values in {target.name!r}.")
         return objective.to_model_scale(values)
-    codes = _class_codes(target, cells)
+    labels = target.grades or target.labels
+    codes = _class_codes(target.name, labels, cells)
     if (codes < 0).any():
         raise InputError(
             f"The target {target.name!r} has {listed(factorize(cells[codes < 0])[1])}, which training never "
-            f"had. The model's classes are {listed(target.labels)}. Correct or drop those rows."
+            f"had. The model's classes are {listed(labels)}. Correct or drop those rows."
         )
-    return codes
+    return codes.astype(np.float64) if target.grades else codes
 
 
-def _class_codes(target: Target, cells: Cells) -> Array:
+def _class_codes(name: Name, labels: tuple[Label, ...], cells: Cells) -> Array:
     """Negative for a label that is not a class. Labels match as a category's levels do: 1, 1.0 and "1"."""
-    codes = Column(target.name, "category", "", tuple(map(level_name, target.labels))).encode(cells) - 1
-    return np.where(codes < len(target.labels), codes, -1)
+    codes = Column(name, "category", "", tuple(map(level_name, labels))).encode(cells) - 1
+    return np.where(codes < len(labels), codes, -1)
 
 
 def _warn(message: str) -> None:

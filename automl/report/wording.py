@@ -10,6 +10,8 @@ _METRIC_TITLES = {
     "brier": "Brier score",
     "r2": "R²",
     "f1_macro": "macro F1",
+    "ndcg_exp": "exponential NDCG",
+    **{name: name.upper() for name in ("ndcg", "map", "mrr")},
     **{name: name.upper() for name in ("f1", "mcc", "rmse", "mse", "mae", "mape", "rmsle", "msle")},
     **{name: name.replace("_", " ") for name in ("average_precision", "log_loss", "balanced_accuracy")},
 }
@@ -56,11 +58,13 @@ def date(seconds: float, unit: str = "D") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    plural = "queries" if noun == "query" else noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def metric_title(name: str) -> str:
-    return _METRIC_TITLES.get(name, name)
+    stem, at, setting = name.partition("@")
+    return _METRIC_TITLES.get(stem, stem) + at + setting
 
 
 def joined(names: Sequence[object], most: int = 3) -> str:

@@ -8,7 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from automl.arrays import Floats
 from automl.data import Dataset, Roles, Task
+from automl.errors import InputError
 from automl.features import Traits
 from automl.labels import Labels
 from automl.predictor.result import LeaderboardRow
@@ -67,21 +71,42 @@ class Draft:
     @classmethod
     def of(cls, request: Request, dataset: Dataset) -> Self:
         explicit_positive = request.roles.positive_label is not None
-        draft = cls(
-            dataset, request.metric.bind(dataset.target, dataset.y, dataset.weight, explicit_positive)
+        scorer = request.metric.bind(
+            dataset.target, dataset.y, dataset.weight, explicit_positive, dataset.groups
         )
-        request.space.toolkit.check(draft.labels)
+        draft, toolkit = cls(dataset, scorer), request.space.toolkit
+        toolkit.check(draft.labels)
+        for name in sorted(request.space.named):
+            if cause := toolkit.families[name].refusal(draft.labels):
+                raise InputError(f"The family {name!r} cannot be used: {cause}.")
         return draft
 
     @cached_property
     def labels(self) -> Labels:
         dataset, target, objective = self.dataset, self.dataset.target, self.scorer.objective
         y = objective.to_model_scale(dataset.y) if target.task is Task.REGRESSION else dataset.y
-        return Labels(y, dataset.weight, target.task, target.n_outputs, objective)
+        labels = Labels(y, dataset.weight, target.task, target.n_outputs, objective)
+        if self.scorer.ranking and dataset.groups is not None:
+            return replace(labels, queries=dataset.groups, gains=self.scorer.ranking.gains(dataset.y))
+        return labels
 
     @cached_property
     def traits(self) -> Traits:
-        return replace(Traits.of(self.dataset.table, self.labels), streamed_rows=self.dataset.streamed_rows)
+        labels = self.labels
+        queries = int(labels.queries.max()) + 1 if labels.queries is not None and labels.is_relevance else 0
+        return replace(
+            Traits.of(self.dataset.table, labels), queries=queries, streamed_rows=self.dataset.streamed_rows
+        )
+
+    @property
+    def times(self) -> Floats | None:
+        """A query happens when its last row does, so that no fold divides it."""
+        times, queries = self.dataset.times, self.labels.queries
+        if times is None or queries is None:
+            return times
+        latest = np.full(queries.max() + 1, -np.inf)
+        np.maximum.at(latest, queries, times)
+        return latest[queries]
 
     def posed(self, request: Request, automatic: tuple[int, int]) -> "Case":
         """`automatic` is the folds and repeats for cv="auto"."""
@@ -91,7 +116,7 @@ class Draft:
             dataset.y,
             dataset.target.task,
             dataset.groups,
-            dataset.times,
+            self.times,
             dataset.time_is_date,
             request.gap,
             request.seed,

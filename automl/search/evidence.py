@@ -9,6 +9,7 @@ import pandas as pd
 from automl.arrays import Array, Floats, Ints
 from automl.data import Dataset, Table, Task
 from automl.ensemble.blending import Blender
+from automl.ensemble.sampling import sampled
 from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.predictor.evidence import Evidence, Withheld
@@ -51,6 +52,7 @@ def gather(
         baseline=_baseline(problem.scorer, labels),
         duplicates=_duplicates(problem),
         profile=profile(problem.table),
+        queries=labels.queries,
     )
 
 
@@ -74,13 +76,17 @@ def _withheld(
         pairs = zip(ensemble.members, fold_fits, strict=True)
         members = tuple(replace(member, fits=(fits[fold],)) for member, fits in pairs)
         truth = problem.labels.take(rows)
-        part = Withheld(replace(ensemble, members=members), problem.table.take(rows), truth.y, truth.weight)
+        table = problem.table.take(rows)
+        part = Withheld(replace(ensemble, members=members), table, truth.y, truth.weight, truth.queries)
         withheld.append(part if (shares == 1).all() else replace(part, weight=part.mass * shares))
     return tuple(withheld)
 
 
 def _sample(problem: Problem, valid: Ints, count: int) -> tuple[Ints, Floats]:
     """About `count` rows, and their weights. A rare class gets more than its share, at a lower weight."""
+    if problem.labels.queries is not None:
+        rows = sampled(valid, count, problem.labels.queries)
+        return rows, np.ones(len(rows))
     pool = valid[spread(len(valid), _POOLED_ROWS)]
     chosen, shares = np.zeros(len(pool), bool), np.ones(len(pool))
     chosen[spread(len(pool), count)] = True
@@ -99,7 +105,8 @@ def _sample(problem: Problem, valid: Ints, count: int) -> tuple[Ints, Floats]:
 
 def _baseline(scorer: Scorer, labels: Labels) -> float:
     """The score of the constant that suits the metric: a class, the class shares, the mean or a quantile."""
-    labels = labels.take(spread(len(labels), _affordable(labels.n_outputs, _BASELINE_ROWS)))
+    most = _affordable(labels.n_outputs, _BASELINE_ROWS)
+    labels = labels.take(sampled(np.arange(len(labels)), most, labels.queries))
     y, weight, objective = labels.y, labels.weight, labels.objective
     mass = np.ones(len(y)) if weight is None else weight
     if labels.is_regression:
@@ -115,7 +122,7 @@ def _baseline(scorer: Scorer, labels: Labels) -> float:
             scores = [scorer.score_labels(y, np.full(len(y), code), weight) for code in codes]
             return float((np.fmax if scorer.greater_is_better else np.fmin).reduce(scores))
         constant = shares[-labels.n_outputs :]
-    return scorer.score(y, np.tile(constant, (len(y), 1)), weight)
+    return scorer.within(labels.queries).score(y, np.tile(constant, (len(y), 1)), weight)
 
 
 def _duplicates(problem: Problem) -> tuple[int, int]:

@@ -29,6 +29,11 @@ class Reselection:
     ) -> None:
         data = materials.data()
         scorer = _on_scale_of(data.objective, Draft.of(request, data.dataset).scorer)
+        if result.evidence.queries is not None and not scorer.ranking and data.objective.loss != "log_loss":
+            raise InputError(
+                f"A ranker's members were trained to order items, which {scorer.name!r} does not judge. "
+                "Choose a ranking metric, or fit again."
+            )
         case = Draft(data.dataset, scorer).on(data.folds, data.seed, request.space.toolkit, request.arguments)
         # A member that is trained again must minimise the loss under which it was validated.
         labels = replace(case.problem.labels, objective=data.objective)
@@ -91,6 +96,8 @@ def _on_scale_of(trained: Objective, scorer: Scorer) -> Scorer:
     """The saved predictions are on the scale that the models were trained on, whatever the new metric's."""
     if scorer.objective.log_scale == trained.log_scale:
         return scorer
+    if scorer.ranking:
+        raise InputError("Members that predict a logarithm cannot be chosen for a ranking metric. Fit again.")
     rescaled = replace(scorer, objective=trained)
     return replace(rescaled, make_guide=lambda y, weight: MetricLoss(partial(_loss, rescaled, y, weight)))
 

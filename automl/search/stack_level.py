@@ -60,7 +60,7 @@ class StackLevel:
     def winner(self, holder: Prediction) -> StackAttempt | None:
         """The stacker that clearly beats these cross-fitted predictions, if any does."""
         blender = self._standings.blender
-        guide = blender.scorer.guide(blender.labels.y, blender.labels.weight)
+        guide = blender.labels.guide(blender.scorer)
         losses = {
             attempt: guide.loss_of(attempt.stacked.prediction)
             for attempt in self.attempts

@@ -154,7 +154,8 @@ class Standings:
         self._refreshed_at = time.monotonic()
         self._refresh_seconds = self._refreshed_at - started
         # Called only to time it: the bootstrap will repeat it, without the tuning above.
-        self.blender.scorer.score(labels.y, prediction, labels.weight)
+        if labels.queries is None:  # queries are scored only once
+            self.blender.scorer.score(labels.y, prediction, labels.weight)
         self._metric_seconds = time.monotonic() - self._refreshed_at
         return True
 

@@ -15,6 +15,7 @@ from automl.validation.builtin import (
 )
 from automl.validation.definition import Definition
 from automl.validation.objective import Objective
+from automl.validation.ranking import find_ranking
 
 
 def _pinball(quantile: float) -> ValueMetric:
@@ -97,7 +98,10 @@ def normalise(name: str) -> str:
 def find(given: str) -> tuple[str, Definition] | None:
     """The usual name and the definition of a built-in metric."""
     stem, at, setting = normalise(given).partition("@")
-    name = NAMES.get(stem.removeprefix("neg_").removesuffix("_score"))
+    stem = stem.removeprefix("neg_").removesuffix("_score")
+    if ranking := find_ranking(stem, setting if at else None):
+        return ranking
+    name = NAMES.get(stem)
     if name is None:
         return None
     if not at:
@@ -112,7 +116,7 @@ def find(given: str) -> tuple[str, Definition] | None:
         return f"{pair}>={least:g}", PositiveClassMetric(wanted, floor=(floored, least))
     raise InputError(
         f"Cannot read the metric {given!r}. The forms with '@' are 'pinball@0.9', "
-        "'precision@recall>=0.8' and 'recall@precision>=0.9'."
+        "'precision@recall>=0.8', 'recall@precision>=0.9' and ranking metrics such as 'ndcg@10'."
     )
 
 

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from automl.arrays import Array, Floats
+from automl.arrays import Array, Floats, Ints
 from automl.data.target import Target
 from automl.validation.scorer import Scorer
 
-MetricTask: TypeAlias = Literal["binary", "classification", "regression"]
+MetricTask: TypeAlias = Literal["binary", "classification", "regression", "ranking"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Binding:
     weight: Floats | None
     positive: int
     explicit_positive: bool
+    groups: Ints | None = None
 
     @property
     def classes(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from automl.arrays import Array, Floats, Ints, Prediction
 from automl.validation.formulas import indicators
+from automl.validation.queries import centred, dense, query_means
 
 SMALLEST_PROBABILITY = np.float32(1e-7)
 LARGEST_ERROR = 1e14  # In units of the target's spread. Its square can still be summed in float32.
@@ -130,6 +131,32 @@ class PoissonDeviance(Guide):
         rate = np.maximum(projected, 1e-12)
         total = np.einsum("i,i", self._shares, rate) - np.einsum("i,i", self._counts, np.log(rate))
         return 2 * (float(total) - self._perfect)
+
+
+class QueryCorrelation(Guide):
+    """Minus the correlation of scores with gains within queries, each query counting alike.
+
+    Like a ranking metric it ignores the scores' scale and each query's level, but it is smooth and needs no
+    sort. It is zero for scores that say nothing.
+    """
+
+    def __init__(
+        self, gains_of: Callable[[Array], Floats], queries: Ints, y: Array, weight: Floats | None
+    ) -> None:
+        self._queries = queries = dense(queries)
+        self._unit, gains = _spread(y), gains_of(y)
+        gains = gains / (gains.max() or 1)
+        # As in NDCG, a gain counts relative to the others of its query.
+        wanted = centred(gains, queries) / np.sqrt(query_means(gains**2, queries) + 1e-300)[queries]
+        mass = query_means(_shares(len(y), weight), queries) / np.bincount(queries)
+        self._scale = np.sqrt(mass * (np.bincount(queries, wanted != 0) > 0))[queries]
+        self._wanted = wanted * self._scale / (np.linalg.norm(wanted * self._scale) or 1)
+
+    def project(self, prediction: Prediction) -> Floats:
+        return centred(prediction[:, 0] / self._unit, self._queries) * self._scale
+
+    def loss(self, projected: Floats) -> float:
+        return -float(projected @ self._wanted) / (math.sqrt(projected @ projected) or 1)
 
 
 class MetricLoss(Guide):

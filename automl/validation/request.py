@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from automl.arrays import Array, Floats
+from automl.arrays import Array, Floats, Ints
 from automl.data.target import Target
 from automl.data.task import Task
 from automl.errors import InputError, unknown
@@ -13,6 +13,7 @@ from automl.validation import catalogue, sklearn_metrics
 from automl.validation.custom import UserMetric
 from automl.validation.definition import Binding, Definition, MetricTask
 from automl.validation.metric import Metric, Needs, read_needs
+from automl.validation.ranking import DEFAULT_DEPTH, EXAMPLE_NAMES
 from automl.validation.scorer import Scorer
 
 DEFAULTS = {Task.BINARY: "roc_auc", Task.MULTICLASS: "log_loss", Task.REGRESSION: "rmse"}
@@ -20,6 +21,7 @@ _TASKS_SERVED = {
     "binary": (Task.BINARY,),
     "classification": (Task.BINARY, Task.MULTICLASS),
     "regression": (Task.REGRESSION,),
+    "ranking": (Task.BINARY, Task.REGRESSION),
 }
 _SUGGESTIONS = {
     Task.BINARY: "'roc_auc', 'log_loss' or 'f1'",
@@ -42,7 +44,14 @@ class MetricRequest:
     def task(self) -> MetricTask | None:
         return None if self.definition is None else self.definition.task
 
-    def bind(self, target: Target, y: Array, weight: Floats | None, explicit_positive: bool) -> Scorer:
+    def bind(
+        self,
+        target: Target,
+        y: Array,
+        weight: Floats | None,
+        explicit_positive: bool,
+        groups: Ints | None = None,
+    ) -> Scorer:
         """Check that the metric can judge this target, whose values `y` are on the user's scale."""
         if self.definition is None:
             return parse_metric(DEFAULTS[target.task]).bind(target, y, weight, explicit_positive)
@@ -52,7 +61,7 @@ class MetricRequest:
                 f"Use a metric such as {_SUGGESTIONS[target.task]}."
             )
         positive = 1 if target.positive is None else int(target.positive)
-        binding = Binding(target, y, weight, positive, explicit_positive)
+        binding = Binding(target, y, weight, positive, explicit_positive, groups)
         if self.pos_label is not None and target.task is Task.BINARY:
             binding = self._with_own_positive(binding)
         return self.definition.scorer(self.name, binding)
@@ -70,7 +79,7 @@ class MetricRequest:
         return replace(binding, positive=code, explicit_positive=True)
 
 
-def parse_metric(spec: object) -> MetricRequest:
+def parse_metric(spec: object, task: object = None) -> MetricRequest:
     """Read a name, a scikit-learn scorer or function, a `Metric`, any function, or None for the default.
 
     >>> request = parse_metric("neg_mean_absolute_error")
@@ -78,7 +87,7 @@ def parse_metric(spec: object) -> MetricRequest:
     ('mae', 'regression')
     """
     if spec is None:
-        return MetricRequest()
+        return _from_name(f"ndcg@{DEFAULT_DEPTH}") if str(task).lower() == "ranking" else MetricRequest()
     if isinstance(spec, str):
         return _from_name(spec)
     if isinstance(spec, Metric):
@@ -103,7 +112,7 @@ def _from_name(given: str) -> MetricRequest:
     name = sklearn_metrics.scorer_name(given)
     if name is None:
         others = sklearn_metrics.CLASSIFICATION_SCORERS + sklearn_metrics.REGRESSION_SCORERS
-        raise unknown("metric", given, [*catalogue.NAMES, *others])
+        raise unknown("metric", given, [*catalogue.NAMES, *EXAMPLE_NAMES, *others])
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if name not in get_scorer_names():

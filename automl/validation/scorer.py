@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from automl.arrays import Array, Floats, Ints, Prediction
 from automl.validation.decision import Decision
-from automl.validation.guide import Guide, LogLoss
+from automl.validation.guide import Guide, LogLoss, QueryCorrelation
 from automl.validation.objective import Objective
+from automl.validation.ranking_formulas import RankMeasure
 
 Measure: TypeAlias = Callable[[Array, Array, Floats | None], float]
 """From the target, the prediction (class codes, for a label metric) and the weights to a score."""
@@ -35,6 +37,20 @@ class Scorer:
     @property
     def needs_labels(self) -> bool:
         return self.tuner is not None
+
+    @property
+    def ranking(self) -> RankMeasure | None:
+        """Set for exactly the metrics that judge an order."""
+        return self.measure if isinstance(self.measure, RankMeasure) else None
+
+    def within(self, queries: Ints | None) -> Self:
+        """For rows that belong to these queries. Without any, a ranking metric takes the rows as one list."""
+        if queries is None or self.ranking is None:
+            return self
+        scorer = replace(self, measure=replace(self.ranking, queries=queries))
+        if self.objective.loss == "log_loss":
+            return scorer
+        return replace(scorer, make_guide=partial(QueryCorrelation, self.ranking.gains, queries))
 
     def tune(self, y: Array, prediction: Prediction, weight: Floats | None) -> Decision | None:
         """The rule for labels that suits the metric on these rows; None unless it judges labels."""

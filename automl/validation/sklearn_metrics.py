@@ -61,5 +61,7 @@ def built_in_name(fn: Callable[..., Any], options: Mapping[str, Any]) -> str | N
         name = f"{rest.pop('weights')}_kappa"
     elif name == "pinball" and "alpha" in rest:
         name = f"pinball@{rest.pop('alpha')}"
+    elif name == "ndcg" and (depth := rest.pop("k", None)) is not None:
+        name = f"ndcg@{depth}"
     neutral = all(key in _NEUTRAL_OPTIONS and _NEUTRAL_OPTIONS[key] == value for key, value in rest.items())
     return name if neutral else None

@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from automl.data import Task
 from automl.predictor.result import Result
 from automl.report.charts import Axis
+from automl.report.evaluation import is_ranking
 from automl.report.layout import Bar, Bars
 from automl.report.wording import counted, duration, metric_title, percent, score_text, shortened
 
@@ -32,6 +35,8 @@ def headline(result: Result) -> Headline:
         Task.MULTICLASS: f"Classification, {len(target.labels):,} classes",
         Task.REGRESSION: "Regression",
     }[target.task]
+    if evidence.queries is not None:
+        task = f"Ranking, judged on {counted(len(np.unique(evidence.queries)), 'query')}"
     seconds = search_seconds(result)
     return Headline(
         target=shortened(target.name),
@@ -83,7 +88,7 @@ def _verdict(result: Result) -> str:
     baseline = result.evidence.baseline
     if not math.isfinite(baseline + result.score):
         return "The metric gives no score to compare with a constant guess."
-    guess = "giving every row the same answer"
+    guess = "a random order" if is_ranking(result) else "giving every row the same answer"
     if fails_to_beat_baseline(result):
         return f"Not clearly better than {guess}."
     how = "Better" if math.isnan(margin(result)) else "Clearly better"
@@ -103,6 +108,10 @@ def _chart(result: Result, low: float, high: float) -> Bars:
         Bar(
             "This model", score_text(result.score), whisker=axis.span(low, high), dots=dot(result.score, "c0")
         ),
-        Bar("Constant guess", score_text(baseline), dots=dot(baseline, "faint")),
+        Bar(
+            "Random order" if is_ranking(result) else "Constant guess",
+            score_text(baseline),
+            dots=dot(baseline, "faint"),
+        ),
     ]
     return Bars(rows, axis.ticks())

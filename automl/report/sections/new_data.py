@@ -7,7 +7,7 @@ from automl.data import Table
 from automl.predictor.evidence import Withheld
 from automl.predictor.result import Result
 from automl.report.drift import drift_of
-from automl.report.evaluation import scores_on
+from automl.report.evaluation import is_ranking, scores_on
 from automl.report.labelled import holds_labels, labelled_rows, read_frame
 from automl.report.layout import Figure, Finding, Grid, Section, Tiles
 from automl.report.permutation import thinned
@@ -38,7 +38,7 @@ class NewData:
             return Section(
                 "New data", f"{lead} hold no target, so they are not scored.", [self._drift(result)]
             )
-        (rows,) = thinned([self.labelled], _SCORED_ROWS)
+        (rows,) = [self.labelled] if is_ranking(result) else thinned([self.labelled], _SCORED_ROWS)
         scores = scores_on(result, rows, scorer)
         text = f"Of a random {len(rows.y):,} of them. " if len(rows.y) < len(self.table) else ""
         if result.metric in scores:

@@ -42,15 +42,17 @@ def _chart(result: Result, history: Sequence[tuple[float, float]]) -> Figure:
     text = "Unlike the score at the top, these are on the rows that chose the blend, which flatters it."
     if ((trials[:, 1] < y.low) | (trials[:, 1] > y.high)).any():
         text += " The weakest candidates are off the chart."
-    if gain(result, steps[-1, 1], scores[0]) < 0 and _blended_by_log_loss(result):
-        text += " The blend is chosen by log loss, which is steadier, so it need not top every score here."
+    if gain(result, steps[-1, 1], scores[0]) < 0 and (guide := _other_guide(result)):
+        text += f" The blend is chosen by {guide}, which is steadier, so it need not top every score here."
     return Figure("Score over time", text, canvas.plot([("c0", "Ensemble"), ("faint", "Single candidates")]))
 
 
-def _blended_by_log_loss(result: Result) -> bool:
-    """As are the built-in metrics of ranks and labels, which are the classifiers' "higher is better" ones."""
+def _other_guide(result: Result) -> str | None:
+    """Log loss stands in for the classifiers' built-in "higher is better" metrics, of ranks and labels."""
     evidence = result.evidence
-    return bool(result.predictor.target.labels) and evidence.built_in_metric and evidence.greater_is_better
+    if result.predictor.target.labels:
+        return "log loss" if evidence.built_in_metric and evidence.greater_is_better else None
+    return None if evidence.queries is None else "the correlation within queries"
 
 
 def in_view(result: Result, scores: Sequence[float]) -> list[float]:
