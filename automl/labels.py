@@ -28,9 +28,8 @@ class Labels:
         return len(self.y)
 
     def take(self, rows: Ints | slice) -> Self:
-        weight, queries, gains = (
-            None if values is None else values[rows] for values in (self.weight, self.queries, self.gains)
-        )
+        optional: tuple[Array | None, ...] = self.weight, self.queries, self.gains
+        weight, queries, gains = (None if values is None else values[rows] for values in optional)
         return replace(self, y=self.y[rows], weight=weight, queries=queries, gains=gains)
 
     def guide(self, scorer: Scorer) -> Guide:

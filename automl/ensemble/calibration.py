@@ -31,8 +31,10 @@ def _of_scores(labels: Labels, prediction: Prediction) -> Calibration:
     unit = float(labels.y.max()) or 1.0  # keeps the squares within range
     scores, y = (centred(values / unit, labels.queries) for values in (prediction[:, 0], labels.y))
     norms = float(np.linalg.norm(scores)), float(np.linalg.norm(y))
-    slope = max(scores @ y, _LEAST_CORRELATION * norms[0] * norms[1]) / norms[0] ** 2 if all(norms) else 1.0
-    return Calibration(float(slope), labels.y.mean() - slope * prediction.mean(axis=0), "identity")
+    slope = 1.0
+    if all(norms):
+        slope = max(float(scores @ y), _LEAST_CORRELATION * norms[0] * norms[1]) / norms[0] ** 2
+    return Calibration(slope, labels.y.mean() - slope * prediction.mean(axis=0), "identity")
 
 
 def _of_probabilities(labels: Labels, prediction: Prediction) -> Calibration:

@@ -46,7 +46,7 @@ def estimate(blender: Blender, prediction: Prediction, growth: float = 0.0) -> E
         # The queries' scores are drawn, not their rows: a query drawn twice must not become one long list.
         scores, weights = scorer.ranking.by_query(labels.y, answers, labels.weight)
         units = dense(units[np.unique(labels.queries, return_index=True)[1]])
-        margin = _margin(lambda drawn: np.average(scores[drawn], weights=weights[drawn]), units, blender.seed)
+        margin = _margin(lambda at: float(np.average(scores[at], weights=weights[at])), units, blender.seed)
     else:
         # A sample of a large table would hold too few of its first K rows.
         margin = _margin(

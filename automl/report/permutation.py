@@ -123,5 +123,6 @@ def _jackknife_errors(estimates: Floats) -> Floats:
 
 def _sample(part: Withheld, most_rows: int) -> Withheld:
     rows = sampled(np.arange(len(part.y)), most_rows, part.queries)
-    weight, queries = (None if values is None else values[rows] for values in (part.weight, part.queries))
+    weight = None if part.weight is None else part.weight[rows]
+    queries = None if part.queries is None else part.queries[rows]
     return replace(part, table=part.table.take(rows), y=part.y[rows], weight=weight, queries=queries)

@@ -29,7 +29,7 @@ class Lists:
 
     @property
     def expected_gain(self) -> Floats:
-        return self.tied_gain / self.tied
+        return _ratio(self.tied_gain, self.tied)
 
     @property
     def gain_above(self) -> Floats:
@@ -38,7 +38,7 @@ class Lists:
 
     @property
     def total_gain(self) -> Floats:
-        return np.bincount(self.query, self.gain)
+        return self._sums(self.gain)
 
     def sums_before(self, values: Floats) -> Floats:
         """Over the query's earlier places."""
@@ -46,10 +46,13 @@ class Lists:
         return before - before[np.arange(len(values)) - self.place]
 
     def top_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.query, values * (self.place < self.depth))
+        return self._sums(values * (self.place < self.depth))
+
+    def _sums(self, values: Floats) -> Array:
+        return np.bincount(self.query, values)
 
 
-def _ratio(part: Floats, whole: Floats) -> Floats:
+def _ratio(part: Array, whole: Array) -> Floats:
     return part / np.where(whole > 0, whole, 1)
 
 
