@@ -7,6 +7,7 @@ import click
 
 from automl.cli.options import DATA, EXISTING, load_model, quiet_option, reads_data, trust_option
 from automl.cli.table_output import TableOutput, json_lines_option, output_option, verbatim_option
+from automl.cli.tables import fresh_option
 
 if TYPE_CHECKING:
     from automl import TableFile
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("-k", "--keep", multiple=True, metavar="COLUMN", help="Copy this column too. Repeatable.")
 @output_option
 @verbatim_option
+@fresh_option
 @reads_data
 @trust_option
 @json_lines_option
@@ -34,6 +36,7 @@ def rank(
     keep: tuple[str, ...],
     output: Path | None,
     verbatim: bool,
+    tables: dict[str, Path],
     trust: tuple[str, ...],
     as_json: bool,
     quiet: bool,
@@ -47,7 +50,8 @@ def rank(
     if whole_table and group:
         raise click.UsageError("Give --group or --whole-table, not both.")
     destination = TableOutput(output, as_json, verbatim, quiet)
-    destination.check(model, data.location)
-    table, reading = ranked_file(load_model(model, trust), data, top, False if whole_table else group, keep)
+    destination.check(model, data.location, *tables.values())
+    ranker = load_model(model, trust).with_tables(tables)
+    table, reading = ranked_file(ranker, data, top, False if whole_table else group, keep)
     destination.write([table])
     destination.sum_up(reading, len(table))

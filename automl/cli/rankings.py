@@ -13,6 +13,7 @@ from automl.data.frames import as_cells, find
 from automl.data.row_roles import query_cells
 from automl.model import AutoModel
 from automl.problems.ranking import best_first, check_rankable, item_scores, query_column
+from automl.problems.related.schema import own_columns
 
 
 def ranked_file(
@@ -26,13 +27,13 @@ def ranked_file(
     result = model._result
     check_rankable(result, k)
     query = query_column(result, group)
-    reading = Reading(file, (query, *keep), model.schema_)
+    reading = Reading(file, (query, *keep), own_columns(model.schema_))
     parts, scored = [], []
     for raw, frame in reading.for_prediction(CELLS_AT_ONCE):
         kept = {} if query is None else {str(query): query_cells(raw, query)}
         kept |= {name: raw[find(raw, name, "column to keep")] for name in keep}
         parts.append(pa.table({name: to_arrow(cells) for name, cells in kept.items()}))
-        scored.append(item_scores(result, frame))
+        scored.append(item_scores(result, model.schema_.read(frame)))
     table, scores = pa.concat_tables(parts, promote_options="permissive"), np.concatenate(scored)
     rows, ranks = best_first(scores, None if query is None else as_cells(table[str(query)], "group"), k)
     columns = {name: table[name].take(rows) for name in table.column_names}
