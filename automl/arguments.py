@@ -78,7 +78,7 @@ class Arguments(Parameters):
             raise InputError(f"max_latency_ms must be milliseconds above 0, not {latency!r}.")
         if not (self.callback is None or callable(self.callback)):
             raise InputError(f"callback must be a function of one result, not {self.callback!r}.")
-        metric = parse_metric(self.metric)
+        metric = parse_metric(self.metric, self.task)
         roles = Roles(
             target=self.target,
             task=self.task,

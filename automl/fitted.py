@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -68,6 +68,22 @@ class FittedModel:
         from automl.problems.recommendations import recommend
 
         return pd.concat(recommend(self._result.predictor, ratings, k, users, user, item), ignore_index=True)
+
+    def rank(
+        self,
+        X: Any,
+        k: int | None = None,
+        *,
+        group: str | int | Literal[False] | None = None,
+        tables: Any = None,
+    ) -> pd.DataFrame:
+        """Each query's first `k` rows, best first, with their `rank` and `score`.
+
+        `group` names the query column: by default the model's own. False ranks the whole table as one list.
+        """
+        from automl.problems.ranking import rank
+
+        return rank(self.with_tables(tables)._result, X, k, group)
 
     def leaderboard(self) -> pd.DataFrame:
         """A row per candidate, best first."""

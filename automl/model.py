@@ -38,11 +38,11 @@ class AutoModel(Arguments, FittedModel):
             By default ROC AUC, log loss or RMSE, according to the task.
         target: The column to predict. By default the one called target or label, else the last.
         positive_label: For precision, recall and the like. By default 1, true or yes, else the rarer class.
-        task: "binary", "multiclass", "classification" or "regression". By default inferred.
+        task: "binary", "multiclass", "classification", "regression" or "ranking". By default inferred.
         time_budget: For all of `fit`: seconds, or "90s", "20m", "8h". None with `max_trials`.
         max_trials: With `time_budget=None`, the same seed and worker count give the same model.
         cv: "auto", a fold count, a scheme's name, a scikit-learn splitter or a list of index pairs.
-        group: A column whose rows must stay on one side of every split.
+        group: A column whose rows must stay on one side of every split. Under a ranking metric, the query.
         time: A column of dates or numbers. Folds then go forward in time.
         weight: A column of sample weights.
         gap: With `time`, the span left out before each validation block, such as "30d".

@@ -31,5 +31,4 @@ class Problem:
     """For what a worker can reuse between jobs. Values state their size as `nbytes`."""
 
     def guide(self, rows: Ints) -> Guide:
-        labels = self.labels.take(rows)
-        return self.scorer.guide(labels.y, labels.weight)
+        return self.labels.take(rows).guide(self.scorer)

@@ -6,12 +6,17 @@ import pandas as pd
 from automl import AutoModel
 from automl.data import prepare
 from automl.families import FAMILIES, Family
+from automl.families.rankers import Ranker
 from automl.search.case import Draft
 from automl.search.planning import automatic_folds
 
 TASKS = ("binary", "multiclass", "regression")
-KEYLESS = [name for name, family in FAMILIES.items() if type(family).keys is Family.keys]
-"""The families that need no column of users, items or segments."""
+KEYLESS = [
+    name
+    for name, family in FAMILIES.items()
+    if type(family).keys is Family.keys and not isinstance(family, Ranker)
+]
+"""The families that need no column of users, items, segments or queries."""
 SHORT = {
     **{name: {"rounds": 60} for name in ("lightgbm", "xgboost", "catboost", "linear_boost")},
     **{name: {"trees": 10} for name in ("random_forest", "extra_trees")},

@@ -7,13 +7,14 @@ from automl.cli.fit import fit
 from automl.cli.forecast import backtest, forecast
 from automl.cli.messages import PlainGroup, interrupted_by_sigterm
 from automl.cli.predict import predict
+from automl.cli.rank import rank
 from automl.cli.recommend import recommend
 from automl.cli.runs import leaderboard, status
 
 
 @click.group(
     cls=PlainGroup,
-    commands=[fit, predict, recommend, forecast, backtest, leaderboard, status, report, export],
+    commands=[fit, predict, rank, recommend, forecast, backtest, leaderboard, status, report, export],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="automl", message="automl %(version)s")

@@ -49,7 +49,7 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.command(short_help="Search for a model of a table, and save it.")
 @click.argument("data", type=DATA)
 @click.option("-t", "--target", metavar="COLUMN", help="What to predict. [target, label, else the last]")
-@click.option("-m", "--metric", metavar="NAME", help="Such as auc, f1, log_loss or rmse. [by task]")
+@click.option("-m", "--metric", metavar="NAME", help="Such as auc, f1, rmse or ndcg@10. [by task]")
 @click.option(
     "--time-budget", metavar="TIME", callback=_number_or_text, help="Such as 90s, 20m, 8h; or none. [60s]"
 )
@@ -57,7 +57,7 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.option(
     "--run-dir", type=click.Path(file_okay=False, path_type=Path), help="Keep, or continue, the run here."
 )
-@click.option("--task", metavar="TASK", help="binary, multiclass, classification or regression. [inferred]")
+@click.option("--task", metavar="TASK", help="binary, multiclass, classification, regression or ranking.")
 @click.option("--positive-label", metavar="LABEL", help="For precision, recall and the like. [inferred]")
 @click.option(
     "--type",
@@ -70,7 +70,9 @@ def _names(_: object, __: object, lists: tuple[str, ...]) -> list[str] | None:
 @click.option(
     "--cv", metavar="FOLDS", callback=_number_or_text, help="A fold count or a scheme's name. [auto]"
 )
-@click.option("--group", metavar="COLUMN", help="Keep each group on one side of every split.")
+@click.option(
+    "--group", metavar="COLUMN", help="Keep each group on one side of every split; to rank, the query."
+)
 @click.option("--time", metavar="COLUMN", help="Validate forward in time.")
 @click.option(
     "--gap", metavar="SPAN", help="With --time, left out before each validation block, such as 30d."

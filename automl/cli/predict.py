@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from automl.cli.messages import print_json, say
-from automl.cli.options import (
-    DATA,
-    EXISTING,
-    check_output,
-    load_model,
-    quiet_option,
-    reads_data,
-    trust_option,
-)
+from automl.cli.options import DATA, EXISTING, load_model, quiet_option, reads_data, trust_option
+from automl.cli.table_output import TableOutput, json_lines_option, output_option, verbatim_option
 from automl.cli.tables import fresh_option
 
 if TYPE_CHECKING:
@@ -25,12 +17,7 @@ if TYPE_CHECKING:
 @click.command(short_help="Predict each row of a table.")
 @click.argument("model", type=EXISTING)
 @click.argument("data", type=DATA)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
-    help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. [CSV on standard output]",
-)
+@output_option
 @click.option(
     "-k", "--keep", multiple=True, metavar="COLUMN", help="Copy this column, unchanged. Repeatable."
 )
@@ -44,13 +31,11 @@ if TYPE_CHECKING:
     metavar="COVERAGE",
     help="For regression, add bounds that hold this share of values, such as 0.9.",
 )
-@click.option(
-    "--verbatim", is_flag=True, help="In CSV, leave even text that a spreadsheet would run as a formula."
-)
+@verbatim_option
 @fresh_option
 @reads_data
 @trust_option
-@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines; with --output, a JSON summary.")
+@json_lines_option
 @quiet_option
 def predict(
     model: Path,
@@ -71,32 +56,12 @@ def predict(
     DATA is a CSV, TSV, Parquet, Excel or JSON Lines file of any length, or - for CSV on standard input.
     """
     from automl.cli.predictions import Predictions, Wanted
-    from automl.data.files.writing import (
-        check_writable_format,
-        write_delimited,
-        write_json_lines,
-        write_table,
-    )
 
-    output = None if str(output) == "-" else output
-    if output:
-        check_writable_format(output)
-        check_output(output, model, data.location, *tables.values())
+    destination = TableOutput(output, as_json, verbatim, quiet)
+    destination.check(model, data.location, *tables.values())
     predictions = Predictions(
         load_model(model, trust).with_tables(tables), data, Wanted(keep, proba, proba_of, interval)
     )
     parts = predictions.parts(show_progress=not quiet and bool(output or not sys.stdout.isatty()))
-    if output:
-        write_table(parts, output, verbatim=verbatim)
-    elif as_json:
-        write_json_lines(parts, sys.stdout.buffer)
-    else:
-        write_delimited(parts, sys.stdout.buffer, ",", verbatim=verbatim)
-
-    predictions.reading.warn()
-    for note in () if quiet else predictions.reading.source.notes:
-        say(note)
-    if output and as_json:
-        print_json({"output": output, "rows": predictions.rows})
-    elif output and not quiet:
-        say(f"Wrote {predictions.rows:,} row{'s' * (predictions.rows != 1)} to {output}")
+    destination.write(parts)
+    destination.sum_up(predictions.reading, predictions.rows)

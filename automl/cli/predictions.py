@@ -11,6 +11,7 @@ from rich.console import Console
 
 from automl.arrays import Array
 from automl.data import Task
+from automl.data.added_columns import beside
 from automl.data.files.reading import CELLS_AT_ONCE, Reading
 from automl.data.files.table_file import TableFile
 from automl.data.files.writing import to_arrow
@@ -47,12 +48,7 @@ class Predictions:
         try:
             for raw, frame in _one_ahead(self.reading.for_prediction(CELLS_AT_ONCE)):
                 kept = {name: raw[find(raw, name, "column to keep")] for name in self._wanted.keep}
-                predicted = self._predicted(frame)
-                # A kept column, such as the true target, goes on being called by its name.
-                prefix = ""
-                while any(prefix + name in kept for name in predicted):
-                    prefix += "predicted_"
-                columns = kept | {prefix + name: values for name, values in predicted.items()}
+                columns = kept | beside(kept, self._predicted(frame))
                 yield pa.table({name: to_arrow(cells) for name, cells in columns.items()})
                 self.rows += row_count(frame)
                 _rewrite_line(console, f"{self.rows:,} rows")

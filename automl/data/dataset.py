@@ -114,7 +114,7 @@ def prepare(
     notes = (
         *(reading.source.notes if reading else ()),
         guess and f"Target: {name!r}, {guess}. Pass target= or --target to choose another.",
-        _task_note(target),
+        "Task: ranking." if roles.metric_task == "ranking" else _task_note(target),
         _dropped_note(schema, {*kinds, *role_of}),
         pair_note(keys),
         weightless and f"Left out {_rows(weightless)} of weight zero.",

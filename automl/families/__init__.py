@@ -12,6 +12,7 @@ from automl.families.neighbours import Neighbours
 from automl.families.network import NeuralNet
 from automl.families.online import FactorisationMachine, Ftrl, Pegasos
 from automl.families.prior import Prior
+from automl.families.rankers import CatBoostRanker, LightGBMRanker, XGBoostRanker
 from automl.families.segmented import Segmented
 from automl.families.svm import SupportVectors
 from automl.families.xgboost import XGBoost
@@ -36,6 +37,9 @@ FAMILIES: dict[str, Family] = {
         Pegasos(),
         Factorisation(),
         Segmented(),
+        LightGBMRanker(),
+        XGBoostRanker(),
+        CatBoostRanker(),
     )
 }
 

@@ -55,7 +55,7 @@ def compact(original: Result, reselection: Reselection, request: Request) -> tup
         """Its share of the whole blend's time plus its share of the size."""
         return stopwatch.cost(entry) / time + sizes[entry.number] / size
 
-    guide = blender.scorer.guide(blender.labels.y, blender.labels.weight)
+    guide = blender.labels.guide(blender.scorer)
     loss, chosen = guide.loss_of(whole.predict(blender.rows)), whole
     while True:
         blender.limit = CostLimit(cost, _STEP * sum(map(cost, chosen.weights)))

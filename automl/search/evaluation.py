@@ -20,6 +20,7 @@ from automl.predictor.members import Ensemble, Fitted, Member
 from automl.predictor.output import Output, training_target
 from automl.problem import CACHE_BYTES, Problem
 from automl.search.candidate import Candidate
+from automl.validation.queries import grouped_order
 
 _ENCODING_SPLITS = 5
 
@@ -137,8 +138,9 @@ class FoldJob:
             train, valid = problem.folds.splits[self.fold].train, problem.folds.splits[self.fold].valid
         if self.most_rows is None or len(train) <= self.most_rows:
             return train, valid
-        times = problem.folds.structure.times
-        order = np.random.default_rng(seed).permutation(train)
+        times, queries = problem.folds.structure.times, problem.labels.queries
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(train) if queries is None else train[grouped_order(queries[train], rng)]
         if times is not None:
             order = order[np.argsort(-times[order], kind="stable")]
         return np.sort(order[: self.most_rows]), valid

@@ -66,10 +66,7 @@ class GrowthProbe:
         problem, scorer = self._problem, self._problem.scorer
         halved.judge(problem, len(whole))
         labels = problem.labels.take(problem.folds.rows(len(whole)))
-        on_half, on_whole = (
-            scorer.tuned_score(labels.y, np.concatenate(predictions), labels.weight)
-            for predictions in (halved.predictions, whole)
-        )
+        on_half, on_whole = (labels.score(scorer, np.concatenate(p)) for p in (halved.predictions, whole))
         per_doubling = (on_whole - on_half) * (1 if scorer.greater_is_better else -1)
         doublings = math.log2(len(problem.table) / np.mean([len(f.train) for f in problem.folds.splits]))
         self.gain = per_doubling * min(doublings, 1) if per_doubling > 0 else 0.0

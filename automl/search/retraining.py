@@ -92,6 +92,8 @@ def as_before(found: Result, request: Request) -> Request:
         raise InputError("The model's own splitter was not stored. Set it again, as model.cv = ...")
     predictor, roles = found.predictor, request.roles
     task = "regression" if predictor.target.task is Task.REGRESSION else "classification"
+    if roles.positive_label is None and len(predictor.target.grades) == 2:
+        roles = replace(roles, positive_label=predictor.target.grades[1])
     return replace(request, roles=replace(roles, target=predictor.target.name, task=task))
 
 

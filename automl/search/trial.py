@@ -91,7 +91,7 @@ class Trial:
         curves = [self.results[fold].curve for fold in range(n_folds)]
         rows = problem.folds.rows(n_folds)
         labels, guide = problem.labels.take(rows), problem.guide(rows)
-        calibrates = not labels.is_regression and problem.toolkit.learns(self.candidate.family)
+        calibrates = labels.needs_calibration and problem.toolkit.learns(self.candidate.family)
 
         def loss(prediction: Prediction) -> float:
             self.calibration = fit_calibration(labels, prediction) if calibrates else None

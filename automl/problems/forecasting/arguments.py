@@ -70,6 +70,10 @@ class ForecastArguments(Parameters):
         """Without the run folder and the warm start, which only a search uses."""
         shared = {name: getattr(self, name) for name in _SHARED}
         request, question = Arguments(self.metric or "mae", **shared)._request(), self._question()
+        if request.metric.task == "ranking":
+            raise InputError(
+                f"A forecast is judged by its error, as in 'mae', not by {request.metric.name!r}."
+            )
         stored = {name: value for name, value in request.arguments.items() if name in self.get_params()}
         stored |= {
             "horizon": question.horizon,

@@ -43,8 +43,13 @@ def with_stream(
         raise InputError("stream=True needs the path of a file that holds the target and any weights too.")
     if not file or not (stream or (stream is None and memory_needed(file) > available_memory())):
         return request
+    cause = "" if stream else f"{file} is too large for the memory that is free, so it is streamed. "
+    if request.metric.task == "ranking":
+        raise InputError(
+            f"{cause}A streamed file is sampled by row, but {request.metric.name!r} needs whole lists. "
+            "Pass stream=False or --no-stream, or fit on some of the queries."
+        )
     if not is_holdout(request.cv):
-        cause = "" if stream else f"{file} is too large for the memory that is free, so it is streamed. "
         raise InputError(
             f"{cause}A streamed file is validated on one holdout, not by cv={request.cv!r:.40}. "
             "Leave out cv, or pass stream=False or --no-stream."
