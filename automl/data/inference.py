@@ -12,7 +12,8 @@ from automl.arrays import Array, Ints
 from automl.data.column import Column, Kind, category
 from automl.data.dates import has_date_dtype
 from automl.data.frames import Cells, Name, factorize, is_missing, is_ordered
-from automl.data.identifiers import ROW_IDENTIFIER, is_unique, numeric_identifier
+from automl.data.identifiers import ROW_IDENTIFIER, is_id_name, is_unique, numeric_identifier
+from automl.data.messy import is_messy
 from automl.data.numbers import has_number_dtype, is_marker
 from automl.data.scaling import fit_scale, spread_sample
 from automl.data.spelled import LONG, Spelling, as_dates, as_numbers, spelled_column, telling_values
@@ -21,9 +22,15 @@ from automl.errors import InputError
 DECLARED = "set by column_types"
 
 _PROSE = "varied strings of several words"
+_MESSY = "varied strings with recurring pieces"
+# Past this share of distinct values, a category would meet little but unseen levels.
+_MESSY_SHARE = 0.9
 _USUAL = Spelling()
-# Chinese, Japanese and Thai put no spaces between words, so there each character counts.
-_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*")
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer put no spaces between words, so there each character counts.
+_WORD = re.compile(
+    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]"
+    r"|(?<!\S)\S*?[^\W\d_][^\s\u3040-\u9fff]*"
+)
 
 
 def infer_column(name: Name, cells: Cells, rows: Ints, *, keep_identifier: bool = False) -> Column:
@@ -75,18 +82,14 @@ def _from_objects(name: Name, cells: Cells) -> Column:
     if not is_ordered(cells) and (column := spelled_column(name, cells, _USUAL)):
         return column
     if len(cells) > LONG and not is_ordered(cells) and (sample := _sample_if_unique(cells)):
-        return (
-            Column(name, "text", _PROSE)
-            if _is_prose(sample, len(sample))
-            else Column(name, "ignore", ROW_IDENTIFIER)
-        )
+        return _as_text(name, sample, len(sample)) or Column(name, "ignore", ROW_IDENTIFIER)
     codes, values = factorize(cells)
     if not all(isinstance(value, Hashable) for value in values):
         return Column(name, "ignore", "lists or dicts")
     if is_ordered(cells):
         return replace(category(name, cells, codes, values), reason="ordered categories")
-    if _is_prose(_real_values(values), int((codes >= 0).sum())):
-        return Column(name, "text", _PROSE)
+    if text := _as_text(name, _real_values(values), int((codes >= 0).sum())):
+        return text
     if is_unique(len(values), len(cells)):
         return Column(name, "ignore", ROW_IDENTIFIER)
     return category(name, cells, codes, values)
@@ -104,6 +107,14 @@ def _sample_if_unique(cells: Cells) -> list[object]:
 
 def _real_values(values: Sequence[object]) -> list[object]:
     return [value for value in values if not is_marker(value)]
+
+
+def _as_text(name: Name, values: Sequence[object], row_count: int) -> Column | None:
+    if _is_prose(values, row_count):
+        return Column(name, "text", _PROSE)
+    if len(values) > _MESSY_SHARE * row_count and not is_id_name(name) and is_messy(values):
+        return Column(name, "text", _MESSY)
+    return None
 
 
 def _is_prose(values: Sequence[object], row_count: int) -> bool:

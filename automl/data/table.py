@@ -5,6 +5,7 @@ from typing import Self
 
 from automl.arrays import Array, Floats, Ints
 from automl.data.keys import NO_KEYS, Keys
+from automl.data.sparse import Block
 from automl.storable import storable
 
 MISSING_CODE = 0
@@ -25,6 +26,8 @@ class Table:
     texts: Array
     """Python strings. The empty string is missing."""
     keys: Keys = field(default=NO_KEYS, kw_only=True)
+    sparse: tuple[Block, ...] = ()
+    """Made by feature steps, for the families that take them."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -36,4 +39,5 @@ class Table:
             categories=self.categories[rows],
             times=self.times[rows],
             texts=self.texts[rows],
+            sparse=tuple(block.take(rows) for block in self.sparse),
         )

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from automl.arrays import Floats, Ints
+from automl.data.sparse import SparseRows
 from automl.graph import Columns, Tensor
 from automl.storable import storable
 
@@ -37,8 +38,10 @@ def moments(numbers: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(np.nansum((sample - mean) ** 2, axis=0) / count)
 
 
-def varies(numbers: Floats) -> bool:
-    """Whether any two rows differ."""
+def varies(numbers: Floats | SparseRows) -> bool:
+    """Whether any two rows differ. Sparse ones are taken to."""
+    if isinstance(numbers, SparseRows):
+        return True
     if np.any(np.fmin.reduce(numbers, axis=0) < np.fmax.reduce(numbers, axis=0)):
         return True
     return bool(np.any(np.isnan(numbers) != np.isnan(numbers[:1])))

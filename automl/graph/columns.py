@@ -32,6 +32,11 @@ class Columns:
         ids = plan.source(tensor, count)
         return cls(plan, ids, ids)
 
+    @classmethod
+    def zero(cls, plan: Plan) -> Self:
+        """One column of zeros: the input of a call that needs none."""
+        return cls(plan, plan.zero, plan.zero)
+
     def __len__(self) -> int:
         return len(self.ids)
 

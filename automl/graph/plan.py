@@ -1,16 +1,18 @@
 """Holds deferred calls on columns, and turns them into as few nodes as it can."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from automl.arrays import Array, Ints
 from automl.graph.tensors import Tensor, concatenate
+
+T = TypeVar("T")
 
 # Calls merge while padding grows the least of them by no more than this factor and this many cells.
 _PADDING, _SPARE_CELLS = 1.3, 1000
@@ -40,6 +42,9 @@ class Plan:
         """Those that the model looks for in texts."""
         self.widest = 1
         """The most cells per row in any one tensor."""
+        self.widest_per_character = 0
+        """Likewise per character of a text."""
+        self._made: dict[Hashable, Any] = {}
         self._count = 0
         self._resolved = np.zeros(1024, np.int64)
         self._sources: list[tuple[Tensor, int]] = []
@@ -66,6 +71,15 @@ class Plan:
     def reserve(self, cells: int) -> None:
         """Declare a tensor's cells per row, which bound the rows that may run at once."""
         self.widest = max(self.widest, cells)
+
+    def reserve_per_character(self, cells: int) -> None:
+        self.widest_per_character = max(self.widest_per_character, cells)
+
+    def once(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(plan, *arguments)`, shared by all who ask for it."""
+        if (make, arguments) not in self._made:
+            self._made[make, arguments] = make(self, *arguments)
+        return self._made[make, arguments]
 
     def resolved(self, ids: Ints) -> Ints:
         """Equal for columns that turned out to be the same."""

@@ -46,7 +46,7 @@ class Program:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         model = serialised(graph, inputs, {"result": output})
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._count = len(result)
+        self._count, self._per_character = len(result), plan.widest_per_character
         self._rows_at_once = min(max(_CELLS_AT_ONCE // plan.widest, 1), _MOST_ROWS_AT_ONCE)
 
     def run(self, table: Table) -> Floats:
@@ -66,6 +66,12 @@ class Program:
         return result
 
     def _run(self, table: Table) -> Floats:
+        if self._per_character and len(table) > 1:
+            # Texts are padded to the longest.
+            characters = len(table) * max(map(len, table.texts.ravel()))
+            if characters * self._per_character > _CELLS_AT_ONCE:
+                halves = slice(len(table) // 2), slice(len(table) // 2, None)
+                return np.concatenate([self._run(table.take(rows)) for rows in halves])
         feed = {name: np.ascontiguousarray(getattr(table, name).T, _BLOCKS[name]) for name in self._blocks}
         for column, texts in enumerate(table.texts.T):
             feed[f"text {column}"] = _encodable(texts)

@@ -12,8 +12,14 @@ from automl.graph.tensors import Graph, IntList, Node, Tensor
 
 # Pinned, since the onnx package stamps newer versions than runtimes accept.
 _IR_VERSION = 10
-_OPSETS = {"": 21, "ai.onnx.ml": 5}
-_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "TreeEnsemble": "ai.onnx.ml", "MurmurHash3": "com.microsoft"}
+_OPSETS = {"": 21, "ai.onnx.ml": 5, "com.microsoft": 1}
+_DOMAINS = {
+    "LabelEncoder": "ai.onnx.ml",
+    "TreeEnsemble": "ai.onnx.ml",
+    # Standard ONNX can neither hash a string nor split it into characters.
+    "MurmurHash3": "com.microsoft",
+    "Tokenizer": "com.microsoft",
+}
 # Protocol buffers end at 2 GiB.
 LARGEST_BYTES = 2**31 - 2**24
 
@@ -47,9 +53,8 @@ def serialised(
         return names.setdefault(tensor, f"{prefix}{len(names)}")
 
     model = ModelProto(ir_version=_IR_VERSION, producer_name="automl", producer_version=version("automl"))
-    # Standard ONNX cannot hash a string, so only a model that must is tied to ONNX Runtime.
-    own = {"com.microsoft": 1} if any(node.kind == "MurmurHash3" for node in nodes) else {}
-    model.opset_import.extend(helper.make_opsetid(*opset) for opset in (_OPSETS | own).items())
+    domains = sorted({"", *(_DOMAINS.get(node.kind, "") for node in nodes)})
+    model.opset_import.extend(helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains)
     helper.set_model_props(model, dict(metadata or {}))
     model.graph.name = "automl"
     for ports, infos in ((inputs, model.graph.input), (outputs, model.graph.output)):

@@ -5,6 +5,7 @@ from typing import Self
 
 from automl.arrays import Ints
 from automl.graph.columns import Columns, joined
+from automl.graph.ngrams import GraphBlock, SparseColumns
 from automl.graph.plan import Plan
 from automl.graph.tensors import Tensor
 
@@ -19,10 +20,15 @@ class GraphTable:
     times: Columns
     texts: tuple[Tensor, ...]
     """Each of shape (rows,)."""
+    sparse: tuple[GraphBlock, ...] = ()
 
     @property
     def plan(self) -> Plan:
         return self.numbers.plan
+
+    def as_matrix(self) -> Columns:
+        dense = joined(self.numbers, self.categories)
+        return SparseColumns(dense.plan, dense.ids, dense.origins, self.sparse) if self.sparse else dense
 
     def with_numbers(self, numbers: Columns) -> Self:
         return replace(self, numbers=numbers)

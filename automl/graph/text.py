@@ -18,7 +18,7 @@ _MODULI = (32, 31, 29, 27, 25)
 def word_features(plan: Plan, texts: Tensor, words: Sequence[str]) -> Columns:
     """Whether a text holds each word in any case, then its length in characters."""
     plan.words.update(dict.fromkeys(words))
-    return merged(_word_features, [Columns(plan, plan.zero, plan.zero)], words, len(words) + 1, (texts,))
+    return merged(_word_features, [Columns.zero(plan)], words, len(words) + 1, (texts,))
 
 
 def _word_features(plan: Plan, calls: list[Call], texts: Tensor) -> Ints:

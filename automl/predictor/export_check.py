@@ -19,6 +19,10 @@ _ROWS = 320
 _ROWS_AT_ONCE = 64
 _YEAR = 365.25 * 86_400
 _UNSEEN = "never seen, in any column"
+# A vocabulary keeps only hashes, but is likely to hold some of these and their pairs.
+_CHARACTERS = "etaoinsrhlET0129!?.-/" + "".join(
+    map(chr, (0x430, 0x435, 0x43E, 0x627, 0x306E, 0x7684, 0x1F642))
+)
 
 
 def awkward_rows(predictor: Predictor, table: GraphTable) -> dict[str, Array]:
@@ -68,9 +72,8 @@ def _times(marks: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _texts(words: list[str], rng: np.random.Generator) -> Array:
-    pieces = np.array(
-        [*words, *map(str.title, words), *[" ", ", ", "\n", "_", "é"] * (len(words) + 1)], object
-    )
+    others = [" ", ", ", "\n", "_", "é"] * (len(words) + len(_CHARACTERS) // 5)
+    pieces = np.array([*words, *map(str.title, words), *_CHARACTERS, *others], object)
     return np.array(["".join(rng.choice(pieces, size)) for size in rng.integers(40, size=_ROWS)], object)
 
 

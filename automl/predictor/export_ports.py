@@ -42,7 +42,7 @@ def typed_table(graph: Graph, schema: Schema) -> tuple[dict[str, Port], GraphTab
 
     def block(parts: list[Tensor]) -> Columns:
         if not parts:
-            return Columns(plan, plan.zero, plan.zero)[:0]
+            return Columns.zero(plan)[:0]
         return Columns.of(plan, concatenate(parts).reshape(len(parts), -1), len(parts))
 
     categories = schema.of_kind("category")

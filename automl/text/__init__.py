@@ -1,0 +1,1 @@
+"""Texts as hashed n-grams, and linear fits to them. `automl.graph.ngrams` repeats the reading in ONNX."""

@@ -1,0 +1,46 @@
+"""Multinomial naive Bayes on a sparse block, as a model and as a guess at which columns matter."""
+
+import numpy as np
+
+from automl.arrays import Floats
+from automl.data.sparse import Block
+
+_SCALE_SMOOTHING = 2.0
+_LEAST_SCALE = 0.1
+
+
+def class_weights(targets: Floats, weight: Floats) -> Floats:
+    """Each row's weight under its class. A single target has two: the rows below its mean, and the others."""
+    if targets.shape[1] == 1:
+        is_above = targets > np.average(targets[:, 0], weights=weight)
+        targets = np.hstack([~is_above, is_above]).astype(np.float32)
+    return targets * weight[:, None]
+
+
+def contrasted(by_class: Floats, outputs: int) -> Floats:
+    """With one output, the second class against the first."""
+    return np.diff(by_class) if outputs == 1 else by_class
+
+
+class Counts:
+    """How much of each column each class has."""
+
+    def __init__(self, block: Block, targets: Floats, weight: Floats) -> None:
+        counts = block.transposed_times(class_weights(targets, weight))
+        self._overall = counts.sum(axis=1, keepdims=True)
+        total = float(self._overall.sum()) + 1e-12
+        # As if every class had as much text as all together, so that smoothing favours none.
+        self._by_class = counts / (counts.sum(axis=0) / total + 1e-9)
+        self._occurrence, self._outputs = total / block.values.nnz, targets.shape[1]
+
+    def log_ratios(self, smoothing: float) -> Floats:
+        """Shape (columns, outputs). `smoothing` is in occurrences."""
+        prior = smoothing * self._occurrence
+        return contrasted(np.log((self._by_class + prior) / (self._overall + prior)), self._outputs)
+
+
+def column_scales(block: Block, targets: Floats, weight: Floats, power: float) -> Floats:
+    """The size of each log ratio, to a power: naive-Bayes-weighted features. Zero leaves them alike."""
+    if not power:
+        return np.ones((block.width, targets.shape[1]), np.float32)
+    return (np.abs(Counts(block, targets, weight).log_ratios(_SCALE_SMOOTHING)) + _LEAST_SCALE) ** power

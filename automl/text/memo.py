@@ -1,0 +1,64 @@
+"""Reads each text once per process, however many folds and candidates ask for it.
+
+A reading depends on the text alone, so sharing it carries nothing from one fold to another.
+"""
+
+from collections.abc import Callable, Iterator, Sequence, Sized
+from dataclasses import dataclass, field
+from itertools import pairwise
+from operator import attrgetter
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+from cachetools import LRUCache
+
+from automl.arrays import Array, Ints
+from automl.text.symbols import LONGEST_TEXT
+
+T = TypeVar("T", bound=Sized)
+
+_MOST_BYTES = 200 * 2**20
+_BYTES_PER_TEXT = 200
+# Few enough that a batch's arrays stay in the processor's cache.
+_CHARACTERS_AT_ONCE = 50_000
+
+
+@dataclass
+class _Readings:
+    by_text: dict[str, Any] = field(default_factory=dict)
+    nbytes: int = 0
+
+
+_READINGS: LRUCache[Any, _Readings] = LRUCache(_MOST_BYTES, attrgetter("nbytes"))
+_LOCK = Lock()
+
+
+def remembered(read: Callable[[Sequence[str]], list[T]], texts: Array) -> list[T]:
+    """`read(texts)`, an array or a tuple for each. The readers least recently used are forgotten first."""
+    listed = texts.tolist()
+    with _LOCK:
+        readings = _READINGS.pop(read, None) or _Readings()
+        new = [text for text in dict.fromkeys(listed) if text not in readings.by_text]
+        for rows in batches(lengths(new), _CHARACTERS_AT_ONCE):
+            found = read(new[rows])
+            readings.by_text.update(zip(new[rows], found, strict=True))
+            readings.nbytes += sum(_BYTES_PER_TEXT + getattr(one, "nbytes", 8 * len(one)) for one in found)
+        if readings.nbytes <= _MOST_BYTES:
+            _READINGS[read] = readings
+        return [readings.by_text[text] for text in listed]
+
+
+def lengths(texts: Array | list[str]) -> Ints:
+    """The characters that are read of each text."""
+    return np.minimum(np.fromiter(map(len, texts), np.int64, len(texts)), LONGEST_TEXT)
+
+
+def batches(sizes: Ints, most: int) -> Iterator[slice]:
+    """Consecutive rows whose sizes add up to about `most`.
+
+    >>> list(batches(np.array([3, 3, 3, 1]), 10))
+    [slice(0, 2, None), slice(2, 4, None)]
+    """
+    starts = np.flatnonzero(np.diff(np.cumsum(sizes + 1) // most, prepend=-1))
+    return (slice(start, end) for start, end in pairwise([*starts.tolist(), len(sizes)]))
