@@ -91,6 +91,7 @@ EXAMPLES = {
     "whose_trip": "roc_auc",
     "plugins": "least_squares",
     "resume_and_deploy": "within their 90% intervals",
+    "text_columns": "Routed to delivery, account, billing",
     "track_with_mlflow": "MLflow has 4 runs",
 }
 

@@ -11,6 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from automl.features import STEPS, Pipeline, Supervision, as_matrix
 from automl.features.dates import calendar_parts
+from automl.features.sparse_text import SparseText
 from automl.graph.program import Program
 from automl.predictor.output import training_target
 from automl.search.shipped import feature_options
@@ -25,10 +26,12 @@ NUMERIC = {
     "min_level_rows": 10,
     "cross_order": 3,
     "words": 2,
+    "text_svd": 3,
 }
+# test_text.py covers the options of n-grams, which do nothing alone.
 OPTIONS = [
     {key: value}
-    for key in dict.fromkeys(option for step in STEPS for option in step.options)
+    for key in dict.fromkeys(option for step in STEPS if step is not SparseText for option in step.options)
     for value in feature_options()[key].searched.choices[1:] or [NUMERIC.get(key)]
     if value and value != "codes"  # it differs from "native" only past 250 levels
     if key != "user_item"  # test_ratings.py has the table for it

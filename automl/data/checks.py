@@ -39,9 +39,10 @@ def give_away_warning(table: Table, schema: Schema, y: Array, task: Task, time: 
     best = _neighbour_error(np.sort(sampled), is_regression)
     guess = _neighbour_error(sampled, is_regression)
     limit = best + (guess - best) * (_REGRESSION_ERROR if is_regression else _CLASSIFICATION_ERROR)
+    blocks: dict[Kind, Array] = {**_blocks(table), "text": table.texts}
     names = [
         column.name
-        for kind, block in _blocks(table).items()
+        for kind, block in blocks.items()
         for column, values in zip(schema.of_kind(kind), block[rows].T, strict=True)
         if column.name != time and _neighbour_error(sampled[np.argsort(values)], is_regression) < limit
     ]

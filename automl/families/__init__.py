@@ -8,12 +8,14 @@ from automl.families.kernel_ridge import KernelRidge
 from automl.families.lightgbm import LightGBM
 from automl.families.linear import Linear
 from automl.families.linear_boost import LinearBoost
+from automl.families.naive_bayes import NaiveBayes
 from automl.families.neighbours import Neighbours
 from automl.families.network import NeuralNet
 from automl.families.online import FactorisationMachine, Ftrl, Pegasos
 from automl.families.prior import Prior
 from automl.families.rankers import CatBoostRanker, LightGBMRanker, XGBoostRanker
 from automl.families.segmented import Segmented
+from automl.families.sparse_linear import SparseLinear
 from automl.families.svm import SupportVectors
 from automl.families.xgboost import XGBoost
 
@@ -40,6 +42,8 @@ FAMILIES: dict[str, Family] = {
         LightGBMRanker(),
         XGBoostRanker(),
         CatBoostRanker(),
+        SparseLinear(),
+        NaiveBayes(),
     )
 }
 

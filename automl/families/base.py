@@ -127,6 +127,8 @@ class Family(ABC):
     """Of a user's family: what such a file would hold."""
     takes_missing: ClassVar[bool] = False
     takes_categories: ClassVar[bool] = False
+    takes_sparse: ClassVar[bool] = False
+    """Gets `SparseRows` in place of a matrix, where the table has text."""
     follows_objective: ClassVar[bool] = True
     """Minimises the metric's loss and scores on its link scale. Otherwise scores are predictions,
     and its probabilities are calibrated out of fold."""

@@ -7,16 +7,21 @@ import numpy as np
 
 from automl.arrays import Floats, Ints
 from automl.features.base import Supervision
+from automl.labels import Labels
 from automl.storable import storable
 
 _PRIOR_ROWS = 5.0
 MOST_CLASSES = 10
 
 
+def commonest_classes(labels: Labels) -> Ints:
+    return np.sort(np.argsort(-labels.mean, kind="stable")[:MOST_CLASSES])
+
+
 def encoded_targets(supervision: Supervision) -> Floats:
     """The centred target columns worth encoding, weighted: the commonest classes, if there are many."""
     labels = supervision.labels
-    commonest = np.sort(np.argsort(-labels.mean, kind="stable")[:MOST_CLASSES])
+    commonest = commonest_classes(labels)
     return (labels.matrix[:, commonest] - labels.mean[commonest]) * labels.unit_weight[:, None]
 
 

@@ -1,12 +1,13 @@
 """Runs a recipe's steps in order, from the typed table to a family's matrix."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Self, cast
 
 import numpy as np
 
 from automl.arrays import Floats
 from automl.data import Table
+from automl.data.sparse import SparseRows
 from automl.features.arithmetic import Arithmetic
 from automl.features.base import Step, Supervision
 from automl.features.categories import CategoryEncoding, OneHot
@@ -21,10 +22,13 @@ from automl.features.ratings.step import UsersAndItems
 from automl.features.row_statistics import RowStatistics
 from automl.features.scaling import QuantileScaling, Scaling
 from automl.features.selection import Selection
+from automl.features.sparse_text import SparseText
 from automl.features.splines import Splines
 from automl.features.tails import Clipping, Log1p
+from automl.features.text_projections import TextScores, TextSvd
+from automl.features.text_statistics import TextStatistics
 from automl.features.words import Words
-from automl.graph import Columns, GraphTable, joined
+from automl.graph import Columns, GraphTable
 from automl.settings import Settings
 from automl.storable import storable
 
@@ -35,6 +39,10 @@ STEPS: tuple[type[Step], ...] = (
     Arithmetic,
     GroupStatistics,
     Crosses,
+    TextStatistics,
+    TextSvd,
+    TextScores,
+    SparseText,
     Words,
     RareLevels,
     CategoryEncoding,
@@ -55,6 +63,8 @@ STEPS: tuple[type[Step], ...] = (
 
 def as_matrix(table: Table) -> Floats:
     """The numbers, then the codes of any categories left for the family itself."""
+    if table.sparse:  # only for a family that takes them
+        return cast(Floats, SparseRows(as_matrix(replace(table, sparse=())), table.sparse))
     if not len(table.code_counts):
         return np.ascontiguousarray(table.numbers)
     return np.ascontiguousarray(np.concatenate([table.numbers, table.categories], axis=1, dtype=np.float32))
@@ -84,4 +94,4 @@ class Pipeline:
     def express(self, table: GraphTable) -> Columns:
         for step in self.steps:
             table = step.express(table)
-        return joined(table.numbers, table.categories)
+        return table.as_matrix()

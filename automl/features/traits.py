@@ -11,6 +11,7 @@ from automl.data.keys import NO_KEYS, Keys
 from automl.features.codes import MANY_LEVELS, are_codes
 from automl.features.sampling import spread
 from automl.labels import Labels
+from automl.text.sizes import characters_per_row, distinct_words
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Traits:
     """How many values each category has, then each integer column in a sample."""
     codes: int = 0
     """How many integer columns have many values that act on the target as a category's levels do."""
+    characters: float = 0
+    """Of text, in the mean row."""
+    words: int = 0
+    """How many different ones a sample of the texts has."""
     queries: int = 0
     """How many groups the metric ranks within."""
     streamed_rows: int = 0
@@ -55,6 +60,8 @@ class Traits:
             levels=levels,
             times=table.times.shape[1],
             texts=table.texts.shape[1],
+            characters=characters_per_row(sample.texts),
+            words=distinct_words(sample.texts),
             nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
             distinct=(*levels, *integers.values()),
             codes=sum(

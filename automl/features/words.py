@@ -1,9 +1,12 @@
 """Text as numbers: its length, and which of the commonest words it holds."""
 
 import re
+import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -16,9 +19,11 @@ from automl.graph import GraphTable
 from automl.graph.text import word_features
 from automl.settings import Settings
 from automl.storable import storable
+from automl.text.memo import batches, lengths, remembered
 
 _WORD = re.compile(r"\w+")
 _FEWEST_ROWS = 10
+_CHARACTERS_AT_ONCE = 2_000_000
 
 
 def _folded(word: str) -> str:
@@ -29,8 +34,11 @@ def _folded(word: str) -> str:
     return "".join(next(f for f in (c.casefold(), c.lower(), c) if len(f) == 1) for c in word)
 
 
-def _words(text: str) -> list[str]:
-    return list(dict.fromkeys(map(_folded, _WORD.findall(text))))
+def _words(texts: Sequence[str]) -> list[tuple[str, ...]]:
+    """The distinct words of each text. Interned, so that remembering them takes little memory."""
+    found = [_WORD.findall(text) for text in texts]
+    folded = {word: sys.intern(_folded(word)) for word in set(chain.from_iterable(found))}
+    return [tuple(dict.fromkeys(map(folded.__getitem__, words))) for words in found]
 
 
 @storable("words")
@@ -44,7 +52,8 @@ class Words(Step):
     def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
         vocabularies = []
         for texts in table.texts[spread(len(table))].T:
-            common = Counter(word for text in texts for word in _words(text)).most_common(recipe["words"])
+            found = remembered(_words, texts) if recipe["words"] else []
+            common = Counter(chain.from_iterable(found)).most_common(recipe["words"])
             vocabularies.append(tuple(word for word, rows in common if rows >= _FEWEST_ROWS))
         return cls(tuple(vocabularies)).applied_to(table) if vocabularies else None
 
@@ -56,9 +65,12 @@ class Words(Step):
         blocks = []
         for texts, positions in zip(table.texts.T, self._positions, strict=True):
             block = np.zeros((len(table), len(positions) + 1), np.float32)
-            for row, text in zip(block, texts, strict=True):
-                row[[positions[word] for word in _words(text) if word in positions]] = 1
-                row[-1] = len(text)
+            for rows in batches(lengths(texts), _CHARACTERS_AT_ONCE) if positions else ():
+                found = remembered(_words, texts[rows])
+                # Other words go to the last column, which is then overwritten.
+                columns = np.fromiter(map(positions.get, chain.from_iterable(found), repeat(-1)), np.int64)
+                block[rows][np.repeat(np.arange(len(found)), list(map(len, found))), columns] = 1
+            block[:, -1] = list(map(len, texts))
             blocks.append(block)
         return replace(with_more_numbers(table, *blocks), texts=table.texts[:, :0])
 
@@ -77,4 +89,4 @@ class Words(Step):
 
     @classmethod
     def cost(cls, traits: Traits, recipe: Settings) -> float:
-        return 2e-5 * traits.rows * traits.texts
+        return traits.rows * (2e-6 * traits.texts + 5e-8 * traits.characters * (recipe["words"] > 0))

@@ -80,7 +80,7 @@ def spliced(table: Table, donors: Table, from_donor: Array) -> Table:
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    blocks = {name: np.concatenate([getattr(table, name) for table in tables]) for name in _BLOCKS.values()}
+    blocks: dict[str, Any] = {n: np.concatenate([getattr(t, n) for t in tables]) for n in _BLOCKS.values()}
     return replace(tables[0], **blocks)
 
 

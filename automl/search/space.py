@@ -189,6 +189,7 @@ def _family_space(
         **shared,
         **_domains(f"{name}.features", options, user.pop("features", {})),
     }
+    features["sparse"] = Domain(family.takes_sparse, (family.takes_sparse,))
     if not family.takes_missing:
         features["impute"] = _replacing(features["impute"], "none", "median")
     if not family.takes_categories:
