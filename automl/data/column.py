@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from automl.arrays import Array, Ints
 from automl.data.dates import ISO, to_moment, to_seconds
 from automl.data.frames import Cells, Name, coded, is_missing
-from automl.data.levels import level_hash, level_name, loose_name, sorted_levels
+from automl.data.levels import level_hash, level_hashes, level_name, loose_name, sorted_levels
 from automl.data.numbers import to_number, to_numbers
 from automl.data.scaling import Scale
+from automl.data.strings import Strings, as_strings
 from automl.data.table import MISSING_CODE
 from automl.storable import storable
 
@@ -22,6 +25,7 @@ Kind: TypeAlias = Literal["number", "category", "datetime", "text", "ignore"]
 _PRINTED_MISSING = ("nan", "None", "<NA>", "NaT")
 # How R, databases and spreadsheets write one. Likewise, and in any letter case.
 WRITTEN_MISSING = ("NA", "N/A", "null", "NULL", "#N/A")
+_ROWS_FOR_ARROW = 1000
 
 
 @storable("column")
@@ -62,6 +66,25 @@ class Column:
             return self.scale.apply(self.numbers(cells))
         if self.kind == "datetime":
             return to_seconds(cells, self.name, self.date_format, self.markers)
+        is_long = self.kind == "category" and len(cells) > max(_ROWS_FOR_ARROW, len(self.levels) / 10)
+        if is_long and (strings := as_strings(cells)) is not None:
+            return self._encode_strings(strings.fill_null(""), cells)
+        return self._encode_each(cells)
+
+    def _encode_strings(self, strings: Strings, cells: Cells) -> Ints:
+        """Python sees only the values that are not levels."""
+        names, known_codes = self._arrow_codes
+        codes = known_codes[pc.index_in(strings.cast(names.type), names).fill_null(-1).to_numpy()]
+        if self.buckets and len(new := np.flatnonzero(codes < 0)):
+            strings = strings.take(new)
+            is_odd = pc.or_(pc.utf8_is_space(strings), pc.less(pc.utf8_length(strings), self._padded_width))
+            hashed = self._bucket(level_hashes(strings.cast(names.type).to_numpy()))
+            codes[new] = np.where(is_odd.to_numpy(), -1, hashed)
+        if len(rest := np.flatnonzero(codes < 0)):
+            codes[rest] = self._encode_each(cells[rest])
+        return codes
+
+    def _encode_each(self, cells: Cells) -> Array:
         codes, values = coded(cells)
         dtype = object if self.kind == "text" else np.int32
         return np.array([*map(self.read, values), self.read(None)], dtype=dtype)[codes]
@@ -83,9 +106,18 @@ class Column:
     def _code(self, name: str) -> int:
         if self.buckets:
             name = name.zfill(self._padded_width) if name.isdigit() else name
-            return self._codes.get(name, len(self.levels) + 1 + level_hash(name) % self.buckets)
+            return self._codes.get(name, self._bucket(level_hash(name)))
         code = self._codes.get(name)
         return self._loose_codes.get(loose_name(name), self.code_count - 1) if code is None else code
+
+    def _bucket(self, hashes: Any) -> Any:
+        return len(self.levels) + 1 + hashes % self.buckets
+
+    @cached_property
+    def _arrow_codes(self) -> tuple[Any, Ints]:
+        """The names in `_codes`, and their codes followed by -1."""
+        names = [name.encode(errors="surrogatepass") for name in self._codes]
+        return pa.array(names, pa.large_binary()), np.array([*self._codes.values(), -1], np.int32)
 
     @cached_property
     def _codes(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ from decimal import Decimal
 import mmh3
 import numpy as np
 
+from automl.arrays import Ints
 from automl.data.frames import Cells, is_missing, is_ordered
 from automl.data.numbers import is_marker, parse_number
 
@@ -31,6 +32,11 @@ def level_name(value: object) -> str:
 def level_hash(name: str) -> int:
     """The 32-bit MurmurHash3, which ONNX Runtime can compute too."""
     return mmh3.mmh3_32_uintdigest(name.encode(errors="replace"))
+
+
+def level_hashes(names: Sequence[bytes]) -> Ints:
+    """As `level_hash`, of many names in UTF-8."""
+    return np.fromiter(map(mmh3.mmh3_32_uintdigest, names), np.int64, len(names))
 
 
 def loose_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """Reads a matrix as fields of levels: category codes and whole numbers as they are, numbers by their bin."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from automl.data.identifiers import is_unique
 from automl.features.sampling import spread
 from automl.graph import Columns, Tensor, joined
 from automl.graph.columns import LARGEST_NUMBER, merged
-from automl.graph.plan import Call, Plan
+from automl.graph.plan import Call, Plan, padded
 from automl.graph.trees import intervals
 from automl.storable import storable
 
@@ -53,9 +54,17 @@ class Fields:
         x = np.fmax(x, np.float32(_MISSING))
         levels = np.empty((len(x), len(self)), np.int64)
         levels[:, : len(self.whole)] = x.take(self.whole, axis=1).clip(-_LARGEST_LEVEL, _LARGEST_LEVEL)
-        for field, (column, edges) in enumerate(zip(self.binned, self.edges, strict=True), len(self.whole)):
-            levels[:, field] = edges.searchsorted(x[:, column])
+        # Counting the edges below is several times quicker than searching among so few.
+        below = self._padded_edges < np.ascontiguousarray(x.take(self.binned, axis=1).T)
+        count_type = np.min_scalar_type(len(below))
+        levels[:, len(self.whole) :] = below.view(np.uint8).sum(axis=0, dtype=count_type).T
         return levels
+
+    @cached_property
+    def _padded_edges(self) -> Floats:
+        """Shape (edges, binned columns, 1)."""
+        edges = padded(self.edges, np.inf).T if self.edges else np.zeros((0, 0))
+        return np.ascontiguousarray(edges)[:, :, None]
 
     def express(self, x: Columns) -> Columns:
         for column, edges in zip(self.binned, self.edges, strict=True):

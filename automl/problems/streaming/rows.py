@@ -1,8 +1,10 @@
 """The second pass over a streamed file: it types every row, and says which of them validation withholds."""
 
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from automl.data.row_roles import read_times
 from automl.errors import InputError
 from automl.problems.streaming.sample import Sample
 from automl.validation import Folds
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,15 @@ class _Strays(tuple[str, ...]):
         if not super().__contains__(value):
             self.example = str(value)
         return True
+
+
+def _read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+    """Another thread makes the next item while this one is used."""
+    with closing(items), ThreadPoolExecutor(1, "automl-read") as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
 
 
 class FileRows:
@@ -68,9 +81,8 @@ class FileRows:
         weights = [] if self._roles.weight is None else [Column(self._roles.weight, "number", "")]
         columns = [*self._schema, self._target, *weights, *([self._groups] if self._groups else [])]
         file = self._sample.source.file
-        with closing(
-            Reading(file, self._roles.column_names, columns).for_prediction(CELLS_AT_ONCE)
-        ) as frames:
+        reading = Reading(file, self._roles.column_names, columns)
+        with closing(_read_ahead(reading.for_prediction(CELLS_AT_ONCE))) as frames:
             for _, frame in frames:
                 if count := row_count(frame):
                     part = self._part(self._with_every_column(frame, count), self.done + np.arange(count))
