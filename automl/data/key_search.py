@@ -23,6 +23,7 @@ SEGMENT_ROWS = 100
 _FEWEST_ROWS = 500
 _GLIMPSED_ROWS, _GLIMPSED_COLUMNS, _TESTED_COLUMNS = 1000, 200, 20
 _FEWEST_IDS, _COMMONEST_ID_SHARE, _MOST_ROWS_PER_PAIR = 20, 0.3, 3
+_NESTED_SHARE = 0.3
 _SEGMENT_SAMPLE, _SEGMENT_NUMBERS, _SEGMENT_CLASSES = 10_000, 20, 5
 _AMPLE_SEGMENT_ROWS, _MOST_FOUND_SEGMENTS, _KEPT_SEGMENTS = 3 * SEGMENT_ROWS, 100, 3
 # The share of one linear fit's error that a fit per segment may leave.
@@ -41,7 +42,8 @@ class _Glimpse:
 def find_keys(table: Table, schema: Schema, y: Array, task: Task, segment: Name | None) -> Keys:
     named = () if segment is None else (_named_segment(table, schema, segment),)
     glimpses = list(_glimpses(table, schema)) if len(table) >= _FEWEST_ROWS else []
-    return Keys(_pair(table, glimpses, y), named or _segments(table, glimpses, y, task), bool(named))
+    segments = tuple(key.counted(table) for key in named or _segments(table, glimpses, y, task))
+    return Keys(_pair(table, glimpses, y), segments, bool(named))
 
 
 def _named_segment(table: Table, schema: Schema, name: Name) -> Key:
@@ -94,16 +96,15 @@ def _pair(table: Table, glimpses: list[_Glimpse], y: Array) -> tuple[Key, ...]:
             identifiers[key] = _codes(key.values(table)[rows])
     if len(identifiers) < 2:
         return ()
-    counts = {key: len(pd.unique(key.values(table))) for key in identifiers}
-    repeating = [key for key in identifiers if counts[key] <= len(table) / 2]
-    likeliest = sorted(repeating, key=lambda key: (not _is_named_like_id(key), -counts[key]))
+    identifiers = {key.counted(table): codes for key, codes in identifiers.items()}
+    repeating = [key for key in identifiers if key.distinct <= len(table) / 2]
+    likeliest = sorted(repeating, key=lambda key: (not _is_named_like_id(key), -key.distinct))
     for first, second in combinations(likeliest[:5], 2):
         users, items = identifiers[first], identifiers[second]
-        repeats = _matches(users * len(rows) + items)
+        pairs = users * len(rows) + items
         # Of two rows that share a value, few share the other value too, which rules out nested columns.
-        crosses = repeats <= 0.3 * min(_matches(users), _matches(items))
-        pairs = len(pd.unique(users * len(rows) + items))
-        if crosses and pairs * _MOST_ROWS_PER_PAIR >= len(rows):
+        crosses = _matches(pairs) <= _NESTED_SHARE * min(_matches(users), _matches(items))
+        if crosses and len(pd.unique(pairs)) * _MOST_ROWS_PER_PAIR >= len(rows):
             is_swapped = is_entity_name(second.name) and not is_entity_name(first.name)
             return (second, first) if is_swapped else (first, second)
     return ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pandas as pd
 
 from automl.arrays import Array, Floats
 from automl.storable import storable
@@ -23,6 +24,11 @@ class Key:
     is_category: bool
     position: int
     """In its block of the typed table."""
+    distinct: int = 0
+    """How many values it had when it was found, for guessing costs."""
+
+    def counted(self, table: "Table") -> Self:
+        return replace(self, distinct=len(pd.unique(self.values(table))))
 
     def values(self, table: "Table") -> Array:
         return (table.categories if self.is_category else table.numbers)[:, self.position]
@@ -54,7 +60,10 @@ class Keys:
     def placed_in(self, columns: Iterable["Column"]) -> Self:
         """The same columns in another schema, which may order them differently."""
         found = possible_keys(columns)
-        pair, segments = (tuple(found[str(key.name)] for key in keys) for keys in (self.pair, self.segments))
+        pair, segments = (
+            tuple(replace(found[str(key.name)], distinct=key.distinct) for key in keys)
+            for keys in (self.pair, self.segments)
+        )
         return replace(self, pair=pair, segments=segments)
 
 

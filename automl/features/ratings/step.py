@@ -81,7 +81,9 @@ class UsersAndItems(Step):
         method = recipe["user_item"]
         if method == "none" or not traits.keys.pair:
             return 0.0
-        sweep = partial(sweep_cost, traits.rows, traits.rows // 30)
+        sweep = partial(
+            sweep_cost, traits.rows, min(sum(key.distinct for key in traits.keys.pair), traits.rows)
+        )
         factors = (_SWEEPS + 1) * sweep(_RANK) * (method in ("factors", "all"))
         neighbours = 4 * sweep(DIRECTIONS) * (method in ("neighbours", "all"))
         return _FITS * (5 * sweep(0) + factors + neighbours)
