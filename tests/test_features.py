@@ -34,7 +34,7 @@ OPTIONS = [
     for key in dict.fromkeys(option for step in STEPS if step is not SparseText for option in step.options)
     for value in feature_options()[key].searched.choices[1:] or [NUMERIC.get(key)]
     if value and value != "codes"  # it differs from "native" only past 250 levels
-    if key != "user_item"  # test_ratings.py has the table for it
+    if key not in ("user_item", "steady")  # these need a table of their own
 ]
 
 
@@ -129,6 +129,16 @@ def test_selection_keeps_the_informative_columns(method):
     (step,) = fitted(frame, {"select": method, "select_share": 0.25})[0].steps
     assert {3, 8} <= set(step.columns)
     assert len(step.columns) <= 6
+
+
+def test_steady_drops_what_only_tells_the_time():
+    rng, day = np.random.default_rng(0), np.arange(600)
+    frame = pd.DataFrame({"day": day, "month": day // 30, "weekday": day % 7, "x": rng.normal(size=600)})
+    pipeline, matrix, problem = fitted(
+        frame.assign(target=rng.normal(size=600)), {"steady": True}, time="day"
+    )
+    np.testing.assert_allclose(matrix, frame[["weekday", "x"]], rtol=1e-6)
+    assert_the_graph_gives_the_same_matrix(pipeline, problem.table)
 
 
 def test_anova_ranks_as_scikit_learn_does():

@@ -24,6 +24,7 @@ from automl.features.scaling import QuantileScaling, Scaling
 from automl.features.selection import Selection
 from automl.features.sparse_text import SparseText
 from automl.features.splines import Splines
+from automl.features.steady import Steady
 from automl.features.tails import Clipping, Log1p
 from automl.features.text_projections import TextScores, TextSvd
 from automl.features.text_statistics import TextStatistics
@@ -45,6 +46,7 @@ STEPS: tuple[type[Step], ...] = (
     SparseText,
     Words,
     RareLevels,
+    Steady,
     CategoryEncoding,
     Selection,
     NeighbourFeatures,

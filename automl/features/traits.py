@@ -37,6 +37,8 @@ class Traits:
     """Of text, in the mean row."""
     words: int = 0
     """How many different ones a sample of the texts has."""
+    forward: bool = False
+    """Whether the rows have times, and so are validated forward."""
     queries: int = 0
     """How many groups the metric ranks within."""
     streamed_rows: int = 0

@@ -95,7 +95,10 @@ class Draft:
         labels = self.labels
         queries = int(labels.queries.max()) + 1 if labels.queries is not None and labels.is_relevance else 0
         return replace(
-            Traits.of(self.dataset.table, labels), queries=queries, streamed_rows=self.dataset.streamed_rows
+            Traits.of(self.dataset.table, labels),
+            forward=self.dataset.times is not None,
+            queries=queries,
+            streamed_rows=self.dataset.streamed_rows,
         )
 
     @property
