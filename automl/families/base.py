@@ -47,6 +47,8 @@ class Shape:
     outputs: int
     descent: float = 20.0
     """Learning rate times rounds that boosting needs to converge on this data."""
+    ids: int = 0
+    """How many values the columns of `Family.keys` have in all."""
 
 
 class Model(ABC):

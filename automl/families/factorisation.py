@@ -13,12 +13,12 @@ from automl.features.ratings.factors import Factors, standardised, sweep_cost
 from automl.features.ratings.layout import Pairs
 from automl.features.ratings.scores import Formulas, PairScores
 from automl.graph import Columns, Tensor
+from automl.labels import Labels
 from automl.settings import Settings
 from automl.storable import storable
 
 _FEWEST_SWEEPS = 4
-_ROWS_PER_ID = 30
-# A probability stays this far from certainty, as a share of the rarer class's.
+# A rate, or the probability of the rarer class, stays above this share of its mean.
 _MARGIN = 0.05
 
 
@@ -35,6 +35,14 @@ class FactorModel(Model):
     def express(self, x: Columns) -> Columns:
         scores = self.pair_scores.express(x[:2], x[:0])
         return scores.each(Tensor.between, self.low, self.high, dtype=np.float64)
+
+
+def _bounds(labels: Labels, mean: float) -> tuple[float, float]:
+    if labels.link == "logit":
+        margin = _MARGIN * min(mean, 1 - mean)
+        return margin, 1 - margin
+    low = float(labels.y.min())
+    return max(low, _MARGIN * mean) if labels.link == "log" else low, float(labels.y.max())
 
 
 class Factorisation(Family):
@@ -61,14 +69,14 @@ class Factorisation(Family):
             )
         pairs, weight = Pairs(data.x[:, :2]), labels.unit_weight
         y, mean, deviation = standardised(labels.y, weight)
-        margin = 0 if labels.is_regression else _MARGIN * min(mean, 1 - mean)
+        low, high = _bounds(labels, mean)
         factors, path = Factors(pairs, y, weight), Snapshots()
 
         def model() -> FactorModel:
             formulas = Formulas(pairs)
             biases, interaction = formulas.factorised(factors.vectors, deviation)
             scores = formulas.finish([formulas.term(formulas.one, times=mean) + biases + interaction])
-            return FactorModel(scores, float(labels.y.min() + margin), float(labels.y.max() - margin))
+            return FactorModel(scores, low, high)
 
         if path.add(1, model(), watch) and parameters["rank"]:
             factors.widen(parameters["rank"], data.seed)
@@ -80,7 +88,7 @@ class Factorisation(Family):
         return path
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
-        rank, ids = parameters["rank"], shape.rows // _ROWS_PER_ID
+        rank, ids = parameters["rank"], min(shape.ids, shape.rows)
         sweeps = parameters["sweeps"] + 1 if rank else 0
         return 7 * sweep_cost(shape.rows, ids, 0) + sweeps * sweep_cost(shape.rows, ids, rank)
 

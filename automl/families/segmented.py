@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from automl.arrays import Floats, Ints
+from automl.data.key_search import SEGMENT_ROWS
 from automl.data.keys import Key, Keys
 from automl.errors import InputError
 from automl.families.base import Model, Path, Shape, Snapshots, TrainingSet, Watch
@@ -26,7 +27,6 @@ from automl.trees import Trees
 MOST_SEGMENTS = 255
 _OWN_PARAMETERS = ("column", "min_rows")
 _PATIENCE, _SPARE_ROUNDS = 1.4, 25
-_USUAL_SEGMENTS = 8
 
 
 @storable("segment_models")
@@ -83,6 +83,11 @@ class _InnerWatch(Watch):
 
     def out_of_time(self) -> bool:
         return self._outer.out_of_time()
+
+
+def _segments(shape: Shape) -> int:
+    """How many are likely to get a model."""
+    return max(min(shape.ids, shape.rows // SEGMENT_ROWS, MOST_SEGMENTS), 1)
 
 
 class Segmented(LinearBoost):
@@ -152,13 +157,12 @@ class Segmented(LinearBoost):
         return model, inner
 
     def setup_cost(self, shape: Shape) -> float:
-        return 3 * super().setup_cost(shape) + 0.04 * _USUAL_SEGMENTS
+        return 3 * super().setup_cost(shape) + 0.04 * _segments(shape)
 
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
-        segment = replace(shape, rows=shape.rows // _USUAL_SEGMENTS + 1)
-        return super().round_cost(shape, parameters) + _USUAL_SEGMENTS * super().round_cost(
-            segment, parameters
-        )
+        count = _segments(shape)
+        each = super().round_cost(replace(shape, rows=shape.rows // count), parameters)
+        return super().round_cost(shape, parameters) + count * each
 
     def progress(self, parameters: Settings, position: int) -> float:
         return 1.0

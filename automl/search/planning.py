@@ -107,7 +107,8 @@ class Planner:
         columns = self._traits.columns + sum(
             step.added_columns(self._traits, candidate.recipe) for step in self._space.toolkit.steps
         )
-        shape = Shape(rows, columns, self._traits.outputs)
+        keys = self._families[candidate.family].keys(self._traits.keys, candidate.parameters)
+        shape = Shape(rows, columns, self._traits.outputs, ids=sum(key.distinct for key in keys))
         return replace(shape, descent=median(self._descents)) if self._descents else shape
 
     def _rows_in_memory(self, candidate: Candidate) -> int:
