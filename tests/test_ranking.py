@@ -56,7 +56,7 @@ def small(frame, **arguments):
 def model(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("automl.search.case.start_workers", InProcessWorkers)
-        return small(searches(), families=None, max_trials=6, run_dir=tmp_path_factory.mktemp("run"))
+        return small(searches(), families=None, max_trials=7, run_dir=tmp_path_factory.mktemp("run"))
 
 
 def test_the_score_is_the_mean_over_queries_and_so_is_its_interval(model):
@@ -124,7 +124,7 @@ def test_a_ranker_is_saved_exported_and_explained(model, tmp_path):
 
 
 def test_a_run_is_resumed_reensembled_and_refitted(model, in_process):
-    again = small(searches(), families=None, max_trials=6, run_dir=model.run_dir_)
+    again = small(searches(), families=None, max_trials=7, run_dir=model.run_dir_)
     assert again.cv_score_ == model.cv_score_
     loaded, new = AutoModel.load(model.run_dir_), searches(40, seed=1)
     assert next(iter(loaded.reensemble("MRR").evaluate(new))) == "mrr"
@@ -198,6 +198,18 @@ def test_folds_go_forward_in_time_with_queries_whole():
         train, valid = (frame.iloc[rows].groupby("query")["time"] for rows in (split.train, split.valid))
         assert set(train.size()) == set(valid.size()) == {10}
         assert train.max().max() < valid.max().min()
+
+
+def test_a_sample_of_training_rows_keeps_queries_whole():
+    problem, _, space = posed(searches(), **RANKING)
+    job = FoldJob(space.families["linear"].candidate({}, {}), 0, 0, most_rows=200)
+    assert set(np.bincount(problem.labels.queries[job._rows(problem, 0)[0]])) == {0, 10}
+
+
+def test_a_ranked_file_is_not_streamed(in_process, tmp_path):
+    searches().to_csv(tmp_path / "searches.csv", index=False)
+    with pytest.raises(InputError, match="needs whole lists"):
+        small(tmp_path / "searches.csv", stream=True, cv="auto")
 
 
 def test_rows_sorted_by_relevance_do_not_flatter_a_useless_model(in_process):

@@ -54,6 +54,8 @@ def estimate(blender: Blender, prediction: Prediction, growth: float = 0.0) -> E
         )
     sign = 1 if scorer.greater_is_better else -1
     worst, best = score - sign * margin, score + sign * (margin + growth)
+    if scorer.ranking and worst < 0:
+        worst = 0.0
     limit = measure(labels.y, perfect, labels.weight)
     if sign * score <= sign * limit < sign * best:
         best = limit
