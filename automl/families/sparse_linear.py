@@ -73,7 +73,9 @@ class SparseLinear(Family):
         dense = Block(np.column_stack([x.dense - centre, np.ones(len(x), np.float32)]), np.ones(len(x)))
         scales = [
             np.full((dense.width, labels.n_outputs), parameters["dense_scale"]),
-            *(column_scales(b, labels.matrix, labels.unit_weight, parameters["bayes"]) for b in x.blocks),
+            *column_scales(
+                x.blocks, labels.matrix, labels.unit_weight, parameters["bayes"], parameters["by_size"]
+            ),
         ]
         slopes, recorded = loss_slopes(labels, parameters["loss"]), {*stops(parameters["steps"])}
         steps = descend([dense, *x.blocks], scales, slopes, start, parameters["penalty"])

@@ -57,7 +57,7 @@ class SparseText(Step):
     @classmethod
     def added_columns(cls, traits: Traits, recipe: Settings) -> int:
         """Time and memory follow the entries, not the columns."""
-        return entries_per_row(traits, recipe) if recipe["sparse"] else 0
+        return entries_per_row(traits.characters, recipe) if recipe["sparse"] else 0
 
     @classmethod
     def cost(cls, traits: Traits, recipe: Settings) -> float:

@@ -31,9 +31,9 @@ from automl.text.memo import batches, lengths
 from automl.text.sizes import characters_per_row
 
 _CHARACTERS_AT_ONCE = 2_000_000
-_SVD_NGRAMS, _SVD_CHARACTERS, _SVD_PASSES = 3000, 1_000_000, 2
-_SCORED_CHARACTERS = 8_000_000
-_STEPS, _PENALTY, _BAYES_POWER = 14, 0.1, 0.5
+_SVD_NGRAMS, _SVD_ENTRIES, _SVD_PASSES = 3000, 3_000_000, 2
+_SCORED_ENTRIES = 20_000_000
+_STEPS, _PENALTY, _BAYES, _BY_SIZE = 14, 0.1, 0.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,9 @@ class _TextProjection(Step):
         return has_rich_text(traits)
 
 
-def _sample(texts: Array, characters: int) -> Ints:
-    """Rows that hold about so many characters, or all."""
-    return spread(len(texts), max(int(characters / (1 + characters_per_row(texts))), 2))
-
-
-def _sampled_entries(traits: Traits, recipe: Settings, characters: int) -> float:
-    return entries_per_row(traits, recipe) * min(traits.rows, characters / (1 + traits.characters))
+def _sample(texts: Array, recipe: Settings, entries: int) -> Ints:
+    """Rows that hold about so many n-grams, or all."""
+    return spread(len(texts), max(entries // (1 + entries_per_row(characters_per_row(texts), recipe)), 2))
 
 
 @storable("text_svd")
@@ -85,7 +81,7 @@ class TextSvd(_TextProjection):
         from scipy.sparse import hstack
         from sklearn.utils.extmath import randomized_svd
 
-        texts = table.texts[_sample(table.texts, _SVD_CHARACTERS)]
+        texts = table.texts[_sample(table.texts, recipe, _SVD_ENTRIES)]
         if not (vocabularies := fit_vocabularies(texts, recipe, count, _SVD_NGRAMS)):
             return None
         blocks = [vocabulary.block(texts) for vocabulary in vocabularies]
@@ -103,8 +99,8 @@ class TextSvd(_TextProjection):
     def cost(cls, traits: Traits, recipe: Settings) -> float:
         if not (count := cls.added_columns(traits, recipe)):
             return 0.0
-        entries: float = traits.rows * entries_per_row(traits, recipe)
-        entries += 2 * (_SVD_PASSES + 1) * _sampled_entries(traits, recipe, _SVD_CHARACTERS)
+        entries = traits.rows * entries_per_row(traits.characters, recipe)
+        entries += 2 * (_SVD_PASSES + 1) * min(entries, _SVD_ENTRIES)
         return reading_cost(traits, recipe) + count * (1e-3 + 3e-10 * entries)
 
 
@@ -119,7 +115,7 @@ class TextScores(_TextProjection):
     def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:
         if not recipe["text_scores"] or not supervision.splits:
             return None
-        sample, classes = _sample(table.texts, _SCORED_CHARACTERS), commonest_classes(supervision.labels)
+        sample, classes = _sample(table.texts, recipe, _SCORED_ENTRIES), commonest_classes(supervision.labels)
         texts, labels = table.texts[sample], supervision.labels.take(sample)
         if not (vocabularies := fit_vocabularies(texts, recipe, len(classes))):
             return None
@@ -147,7 +143,8 @@ class TextScores(_TextProjection):
     def cost(cls, traits: Traits, recipe: Settings) -> float:
         if not (count := cls.added_columns(traits, recipe)):
             return 0.0
-        step = 4e-4 + (1.5e-9 + 7e-10 * count) * _sampled_entries(traits, recipe, _SCORED_CHARACTERS)
+        entries = min(traits.rows * entries_per_row(traits.characters, recipe), _SCORED_ENTRIES)
+        step = 4e-4 + (2e-9 + 1e-9 * count) * entries
         return 1.5 * reading_cost(traits, recipe) + 6 * _STEPS * step
 
 
@@ -166,5 +163,5 @@ def _coefficients(blocks: list[Block], labels: Labels, classes: Ints, is_trainin
         errors = (scores - targets) / 8 if labels.is_regression else expit(scores) - targets
         return errors * weight[:, None]
 
-    scales = [column_scales(block, targets, weight, _BAYES_POWER) for block in blocks]
+    scales = column_scales(blocks, targets, weight, _BAYES, _BY_SIZE)
     return next(islice(descend(blocks, scales, slopes, start, _PENALTY), _STEPS - 1, None))

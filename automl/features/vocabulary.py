@@ -19,6 +19,7 @@ from automl.text.tokens import BUCKETS, COUNT_BITS, MOST_COUNTED, Tokeniser
 _FEWEST_ROWS = 2
 _MOST_WEIGHTS = 1_000_000
 _ENTRIES_AT_ONCE = 200_000
+_REMEMBERED_ENTRIES = 40_000_000
 # Logarithms are kept as whole twelfths, so that all sums are exact.
 _STEPS = 12
 _COUNTS = np.arange(MOST_COUNTED + 1)
@@ -110,14 +111,16 @@ def fit_vocabularies(
     return tuple(vocabulary for vocabulary in fitted if len(vocabulary.gaps))
 
 
-def entries_per_row(traits: Traits, recipe: Settings) -> int:
-    """A guess at the distinct n-grams of a row."""
-    return round(traits.characters * (0.15 * recipe["word_ngrams"] + 0.55 * recipe["character_ngrams"]))
+def entries_per_row(characters: float, recipe: Settings) -> int:
+    """A guess at the distinct n-grams in so many characters."""
+    return round(characters * (0.15 * recipe["word_ngrams"] + 0.55 * recipe["character_ngrams"]))
 
 
 def reading_cost(traits: Traits, recipe: Settings) -> float:
-    """Of the vocabularies and blocks, with a share of the tokenising, which a worker does once."""
-    return 0.01 + traits.rows * (4e-6 * traits.texts + 6e-8 * entries_per_row(traits, recipe))
+    """Of the vocabularies and blocks, and of tokenising as far as a worker cannot remember its results."""
+    entries = traits.rows * entries_per_row(traits.characters, recipe)
+    forgotten = min(entries / _REMEMBERED_ENTRIES, 1)
+    return 0.01 + 4e-6 * traits.rows * traits.texts + entries * (5e-8 + 1e-7 * forgotten)
 
 
 @storable("block_weights")

@@ -5,8 +5,8 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, repeat
+from functools import cache, cached_property
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Self
 
 import numpy as np
@@ -20,25 +20,27 @@ from automl.graph.text import word_features
 from automl.settings import Settings
 from automl.storable import storable
 from automl.text.memo import batches, lengths, remembered
+from automl.text.symbols import code_points
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w")
 _FEWEST_ROWS = 10
 _CHARACTERS_AT_ONCE = 2_000_000
 
 
-def _folded(word: str) -> str:
-    """Without case, letter for letter, as a regular expression compares: "ß" does not become "ss"."""
-    folded = word.casefold()
-    if len(folded) == len(word):
-        return folded
-    return "".join(next(f for f in (c.casefold(), c.lower(), c) if len(f) == 1) for c in word)
+@cache
+def _folded(code: int) -> int:
+    """A space, or a word's letter without case, as a regular expression compares: "ß" stays."""
+    letter = chr(code)
+    forms = (letter.casefold(), letter.lower(), letter) if _WORD.match(letter) else " "
+    return ord(next(form for form in forms if len(form) == 1))
 
 
 def _words(texts: Sequence[str]) -> list[tuple[str, ...]]:
     """The distinct words of each text. Interned, so that remembering them takes little memory."""
-    found = [_WORD.findall(text) for text in texts]
-    folded = {word: sys.intern(_folded(word)) for word in set(chain.from_iterable(found))}
-    return [tuple(dict.fromkeys(map(folded.__getitem__, words))) for words in found]
+    points, table = code_points("".join(texts), _folded)
+    plain = table.astype("<u4")[points].tobytes().decode("utf-32-le")
+    bounds = pairwise(accumulate(map(len, texts), initial=0))
+    return [tuple(map(sys.intern, dict.fromkeys(plain[start:end].split()))) for start, end in bounds]
 
 
 @storable("words")

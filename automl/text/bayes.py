@@ -1,5 +1,7 @@
 """Multinomial naive Bayes on a sparse block, as a model and as a guess at which columns matter."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from automl.arrays import Floats
@@ -39,8 +41,17 @@ class Counts:
         return contrasted(np.log((self._by_class + prior) / (self._overall + prior)), self._outputs)
 
 
-def column_scales(block: Block, targets: Floats, weight: Floats, power: float) -> Floats:
-    """The size of each log ratio, to a power: naive-Bayes-weighted features. Zero leaves them alike."""
-    if not power:
-        return np.ones((block.width, targets.shape[1]), np.float32)
-    return (np.abs(Counts(block, targets, weight).log_ratios(_SCALE_SMOOTHING)) + _LEAST_SCALE) ** power
+def column_scales(
+    blocks: Sequence[Block], targets: Floats, weight: Floats, bayes: float, by_size: float
+) -> list[Floats]:
+    """How large each coefficient is expected to be: its log ratio and its block's entries, each to a power.
+
+    The first gives naive-Bayes-weighted features. The second holds back words beside characters: of the
+    same length in all, each has a larger value, and so would be fitted first.
+    """
+    largest = max((block.values.nnz for block in blocks), default=1)
+    return [
+        (np.abs(Counts(block, targets, weight).log_ratios(_SCALE_SMOOTHING)) + _LEAST_SCALE) ** bayes
+        * (block.values.nnz / largest) ** by_size
+        for block in blocks
+    ]

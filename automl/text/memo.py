@@ -3,6 +3,7 @@
 A reading depends on the text alone, so sharing it carries nothing from one fold to another.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -27,7 +28,22 @@ _CHARACTERS_AT_ONCE = 50_000
 @dataclass
 class _Readings:
     by_text: dict[str, Any] = field(default_factory=dict)
+    arrivals: deque[tuple[list[str], int]] = field(default_factory=deque)
+    """Each batch's texts and bytes. Its readings may share one array, so they are forgotten together."""
     nbytes: int = 0
+
+    def add(self, texts: list[str], found: Sequence[Sized]) -> None:
+        size = sum(_BYTES_PER_TEXT + getattr(one, "nbytes", 8 * len(one)) for one in found)
+        self.by_text.update(zip(texts, found, strict=True))
+        self.arrivals.append((texts, size))
+        self.nbytes += size
+
+    def trim(self) -> None:
+        while self.nbytes > _MOST_BYTES:
+            texts, size = self.arrivals.popleft()
+            self.nbytes -= size
+            for text in texts:
+                del self.by_text[text]
 
 
 _READINGS: LRUCache[Any, _Readings] = LRUCache(_MOST_BYTES, attrgetter("nbytes"))
@@ -41,12 +57,11 @@ def remembered(read: Callable[[Sequence[str]], list[T]], texts: Array) -> list[T
         readings = _READINGS.pop(read, None) or _Readings()
         new = [text for text in dict.fromkeys(listed) if text not in readings.by_text]
         for rows in batches(lengths(new), _CHARACTERS_AT_ONCE):
-            found = read(new[rows])
-            readings.by_text.update(zip(new[rows], found, strict=True))
-            readings.nbytes += sum(_BYTES_PER_TEXT + getattr(one, "nbytes", 8 * len(one)) for one in found)
-        if readings.nbytes <= _MOST_BYTES:
-            _READINGS[read] = readings
-        return [readings.by_text[text] for text in listed]
+            readings.add(new[rows], read(new[rows]))
+        found = [readings.by_text[text] for text in listed]
+        readings.trim()
+        _READINGS[read] = readings
+    return found
 
 
 def lengths(texts: Array | list[str]) -> Ints:

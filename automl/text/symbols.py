@@ -1,7 +1,7 @@
 """Texts as one flat array of characters, each without its case and with its kind."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -51,6 +51,15 @@ def symbol(code: int) -> int:
 _remembered_symbol = cache(symbol)
 
 
+def code_points(text: str, meaning: Callable[[int], int]) -> tuple[Ints, Ints]:
+    """And a table of what each one means, which is filled only for those that occur."""
+    points = np.frombuffer(text.encode("utf-32-le", errors="replace"), "<u4").astype(np.int64)
+    table = np.bincount(points)
+    present = np.flatnonzero(table)
+    table[present] = [meaning(code) for code in present.tolist()]
+    return points, table
+
+
 @dataclass(frozen=True)
 class Characters:
     """Of several texts end to end, with a space before and after each."""
@@ -62,16 +71,13 @@ class Characters:
     @classmethod
     def of(cls, texts: Sequence[str], digits: str = "keep") -> Self:
         spaced = [f" {text[:LONGEST_TEXT]} " for text in texts]
-        points = np.frombuffer("".join(spaced).encode("utf-32-le", errors="replace"), "<u4")
-        points = np.minimum(points, CODE_LIMIT).astype(np.int64)
-        symbols = np.bincount(points)
-        present = np.flatnonzero(symbols)
-        symbols[present] = [_remembered_symbol(code) for code in present.tolist()]
+        points, symbols = code_points("".join(spaced), _remembered_symbol)
+        found = symbols[points]
         if digits != "keep":
-            symbols[symbols % KINDS == DIGIT] = digit_symbol(digits)
-        codes, kinds = np.divmod(symbols, KINDS)
+            found[found % KINDS == DIGIT] = digit_symbol(digits)
+        codes = found // KINDS
         rows = np.repeat(np.arange(len(texts)), [len(text) for text in spaced])
-        return cls(codes[points], kinds.astype(np.int8)[points], rows)
+        return cls(codes, (found - KINDS * codes).astype(np.int8), rows)
 
     def word_starts(self) -> Array:
         """Whether each character is the first of a word."""
