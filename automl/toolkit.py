@@ -17,6 +17,7 @@ class Layer:
     """What a kind of problem, such as forecasting, brings to the search."""
 
     families: tuple[Family, ...]
+    """One with a built-in family's name takes its place."""
     step: type[Step]
     """Runs before any other."""
     options: Mapping[str, Any]

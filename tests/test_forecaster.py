@@ -27,6 +27,7 @@ SMALL = {
     "lightgbm": {"rounds": 40, "num_leaves": 8},
     "exponential_smoothing": {"series": 1},
     "arima": {"series": 1},
+    "neural_net": {"steps": 30},
     "autoregression": {"iterations": 5},
 }
 

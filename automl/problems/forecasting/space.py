@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from automl.families.linear import Linear
+from automl.problems.forecasting.boosting import ReweightedLightGBM
 from automl.problems.forecasting.classical import NAIVE, Classical
 from automl.problems.forecasting.evaluation import evaluate
 from automl.problems.forecasting.history_step import History
@@ -25,7 +26,7 @@ def forecasting_space(families: object, overrides: object, plugins: object) -> S
     estimated = (Autoregression(), ExponentialSmoothing(), Arima())
     for family in estimated:
         family.space = shipped["families"][family.name]
-    layer = Layer((*estimated, *NAIVE), History, shipped["options"], evaluate)
+    layer = Layer((ReweightedLightGBM(), *estimated, *NAIVE), History, shipped["options"], evaluate)
     toolkit = Toolkit.of(plugins, layer)
     chosen = [*shipped["searched"], *(f.name for f in layer.families)] if families is None else families
     space = load_space(chosen, _laid_over(shipped["space"], read_overrides(overrides)), toolkit)

@@ -1,6 +1,6 @@
 """Exponential smoothing and ARIMA, with each series' parameters estimated by statsmodels.
 
-Estimation takes tens of milliseconds a series. So the largest series are estimated, as many as the time
+Estimation takes up to a few tenths of a second a series. So the largest series are estimated, as many as the time
 allows, and the others take the mean of those parameters with a level and seasons of their own.
 """
 
@@ -23,7 +23,7 @@ from automl.settings import Settings
 
 _PERIODS, _CYCLES = 300, 6
 _FEWEST_VALUES = 10
-_FEWEST_SERIES = 5
+_FEWEST_SERIES = 3
 _ITERATIONS = 30
 
 
@@ -89,7 +89,7 @@ class ExponentialSmoothing(Statistical):
     """Additive errors and seasons, and optionally a damped trend. On logarithms they multiply instead."""
 
     name = "exponential_smoothing"
-    seconds_per_series = 0.02
+    seconds_per_series = 0.05
 
     def estimate(self, values: Floats, season: int, parameters: Settings) -> Floats:
         from statsmodels.tsa.exponential_smoothing.ets import ETSModel
@@ -125,7 +125,7 @@ class Arima(Statistical):
     """On seasonally adjusted values. Up to order two, the mean of stable parameters is stable too."""
 
     name = "arima"
-    seconds_per_series = 0.04
+    seconds_per_series = 0.15
 
     def estimate(self, values: Floats, season: int, parameters: Settings) -> Floats:
         from statsmodels.tsa.statespace.sarimax import SARIMAX

@@ -57,7 +57,9 @@ def walk_forward(
     is_small = seen.sum() < _SMALL_PANEL
     n_folds = n_folds or (5 if is_small else 3)
     validated = _validation_rows(seen, horizon, n_folds, most_rows, 0.35 if is_small else 0.2)
-    training = _training_rows(seen, horizon, most_rows, np.random.default_rng(seed))
+    training = _training_rows(
+        seen, horizon, max(most_rows - len(validated) // 2, most_rows // 2), np.random.default_rng(seed)
+    )
     shape = (*seen.shape, horizon + 1)
     both = [np.ravel_multi_index((r.series, r.origins, r.steps), shape) for r in (validated, training)]
     numbers, firsts = np.unique(np.concatenate(both), return_index=True)
