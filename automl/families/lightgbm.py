@@ -1,6 +1,7 @@
 """LightGBM."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -61,6 +62,10 @@ class LightGBM(Booster):
             return {"objective": "quantile", "alpha": labels.objective.quantile}
         return {"objective": "poisson" if loss == "poisson" else "l2"}
 
+    def derivatives(self, labels: Labels) -> Callable[[Floats, Any], tuple[Floats, Floats]] | None:
+        """From scores to gradients and curvatures, where those replace the library's own."""
+        return None
+
     def grow(self, data: TrainingSet, parameters: Settings, watch: Watch) -> BoostedTrees:
         import lightgbm
 
@@ -101,7 +106,8 @@ class LightGBM(Booster):
                 total, scored = total + np.reshape(added, total.shape), booster.current_iteration()
             return total
 
-        boost(parameters["rounds"], lambda _: booster.update(), scores, watch)
+        derivatives = self.derivatives(data.labels)
+        boost(parameters["rounds"], lambda _: booster.update(fobj=derivatives), scores, watch)
         return read_trees(booster.model_to_string(), intercept)
 
     def round_cost(self, shape: Shape, parameters: Settings) -> float:
