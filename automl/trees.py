@@ -107,14 +107,13 @@ class Trees:
         Also gives the leaves' numbers in the parts laid end to end, or -1 where a part has run out of trees.
         """
         n_ways, n_trees = 2 ** (len(parts) - 1).bit_length(), max(map(len, parts))
-        switch, whole = (
-            cls.binary_search(column, np.arange(n_ways - 1, dtype=np.float32) + 0.5),
-            cls.joined(parts),
-        )
+        switch = cls.binary_search(column, np.arange(n_ways - 1, dtype=np.float32) + 0.5)
+        whole = cls.joined(parts)
         ways = np.repeat(np.arange(len(parts)), list(map(len, parts)))
         turns = np.concatenate([np.arange(len(part)) for part in parts])
         sizes = np.zeros((n_trees, n_ways), np.int32)
         sizes[turns, ways] = whole.sizes
+        # A new tree holds the switch, then each part's tree of that turn.
         first_splits = np.cumsum(sizes, axis=1) - sizes + n_ways - 1
         first_leaves = np.cumsum(sizes + 1, axis=1) - sizes - 1
         roots = np.where(sizes > 0, first_splits, ~first_leaves)
@@ -123,9 +122,8 @@ class Trees:
             np.repeat(shift[turns, ways], whole.sizes)[:, None] for shift in (-first_leaves, first_splits)
         )
         lower = whole.children + np.where(whole.children < 0, *shifts)
-        order = np.argsort(
-            np.r_[np.repeat(np.arange(n_trees), n_ways - 1), np.repeat(turns, whole.sizes)], kind="stable"
-        )
+        owners = np.r_[np.repeat(np.arange(n_trees), n_ways - 1), np.repeat(turns, whole.sizes)]
+        order = np.argsort(owners, kind="stable")
         arrays = {
             name: np.concatenate([*[getattr(switch, name)] * n_trees, own], dtype=own.dtype)[order]
             for name in ("features", "thresholds", "missing_right", "mostly_left")

@@ -20,8 +20,9 @@ ratings = pd.DataFrame(
     }
 )
 
-# It finds the two id columns itself. On real data, give it a time_budget instead.
-model = AutoModel(metric="rmse", target="stars", time_budget=None, max_trials=3, cv="holdout").fit(ratings)
+# It finds the two id columns itself. On real data, replace these limits with a time_budget.
+limits = {"time_budget": None, "max_trials": 3, "cv": "holdout", "families": ["factorisation", "lightgbm"]}
+model = AutoModel(metric="rmse", target="stars", **limits).fit(ratings)
 print(model.leaderboard()[["name", "score", "weight"]].to_string(index=False))
 
 top = model.recommend(ratings, k=10)

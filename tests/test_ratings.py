@@ -131,7 +131,7 @@ def test_neighbour_scores_find_tastes_for_attributes_and_for_items_with_the_same
 def test_a_search_nears_the_noise_and_survives_saving_export_and_refit(tmp_path):
     frame = ratings()
     train, test = frame[:-400], frame[-400:]
-    model = quick(max_trials=3, cv="holdout").fit(train)
+    model = quick(families=["lightgbm", "factorisation", "linear_boost"], cv="holdout").fit(train)
     scores = model.leaderboard().set_index("name")["score"]
     assert max(scores["factorisation"], scores["user_item_linear_boost"]) < 0.75 * scores["quick_lightgbm"]
     assert (model.predict(test) - test["target"]).std() < 1.25 * NOISE
@@ -145,6 +145,14 @@ def test_a_search_nears_the_noise_and_survives_saving_export_and_refit(tmp_path)
     few = loaded.refit(train[:450][["target", "kind", "b", "a"]])  # too few for the pair to be found anew
     assert [key.name for key in few.schema_.keys.pair] == ["a", "b"]
     assert (few.predict(test) - test["target"]).std() < 0.95 * test["target"].std()
+
+
+def test_stars_as_classes_are_learned_and_recommended_by_their_mean():
+    frame = ratings(60, 40).assign(target=lambda f: f["target"].round().clip(1, 5).astype(int))
+    model = quick(families=["lightgbm"], max_trials=2, cv="holdout").fit(frame)
+    assert model.leaderboard()["name"][0] == "user_item_lightgbm"
+    top = model.recommend(frame, 2, users=[3]).merge(frame[["b", "kind"]].drop_duplicates())
+    np.testing.assert_allclose(top["score"], model.predict_proba(top) @ [1, 2, 3, 4, 5])
 
 
 @pytest.fixture
