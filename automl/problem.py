@@ -18,6 +18,10 @@ def _size(value: Any) -> int:
     return value.nbytes
 
 
+def new_cache(size: int = CACHE_BYTES) -> LRUCache[Any, Any]:
+    return LRUCache(size, _size)
+
+
 @dataclass(frozen=True)
 class Problem:
     table: Table
@@ -27,7 +31,7 @@ class Problem:
     scorer: Scorer
     seed: int
     toolkit: Toolkit = field(default_factory=Toolkit)
-    cache: LRUCache[Any, Any] = field(default_factory=lambda: LRUCache(CACHE_BYTES, _size))
+    cache: LRUCache[Any, Any] = field(default_factory=new_cache)
     """For what a worker can reuse between jobs. Values state their size as `nbytes`."""
 
     def guide(self, rows: Ints) -> Guide:

@@ -17,15 +17,15 @@ log = pd.DataFrame({"site": [f"site-{n}.example" for n in site], "advert": adver
 log["click"] = rng.logistic(size=len(log)) < odds
 train, test = log[:50_000], log[50_000:]
 
-# Left to itself, the search adds these two families on such a table. Naming them keeps the example short.
-online = ["ftrl", "factorisation_machine"]
-model = AutoModel("log_loss", target="click", families=online, cv="holdout", max_trials=2, n_jobs=1)
+# Left to itself, the search adds the online families on such a table. One trial keeps the example short.
+model = AutoModel("log_loss", target="click", cv="holdout", max_trials=1, n_jobs=1)
+model.set_params(families=["factorisation_machine"])
 print(f"In memory: log loss {log_loss(test['click'], model.fit(train).predict_proba(test)):.3f}")
 
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "clicks.csv")
     train.sort_values("click").to_csv(path, index=False)
     # A file that is too large for memory is streamed without being asked.
-    model.set_params(stream=True, sample_rows=5000).fit(path)
+    model.set_params(families=["ftrl"], stream=True, sample_rows=5000).fit(path)
 print(f"Streamed once: log loss {log_loss(test['click'], model.predict_proba(test)):.3f}")
 print(model.leaderboard()[["name", "features", "score", "weight"]])

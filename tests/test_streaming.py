@@ -14,6 +14,7 @@ from automl import AutoModel
 from automl.cli.fit import fit as fit_command
 from automl.errors import AutoMLWarning, InputError
 from automl.problems.streaming.spool import Spool
+from automl.workers.environment import child_environment
 
 from tables import quick
 
@@ -70,7 +71,9 @@ def test_a_sorted_file_teaches_levels_that_its_sample_lacks(tmp_path, capsys):
         "import sys, automl; print(automl.AutoModel.load('m.automl').predict_proba({'shop': 's7', 'x': 0})"
     )
     script += "[0, 1], 'numba' in sys.modules)"
-    cold = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    cold = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=child_environment(), capture_output=True, text=True
+    )
     probability, imports_numba = cold.stdout.split()
     assert float(probability) == pytest.approx(model.predict_proba({"shop": "s7", "x": 0})[0, 1])
     assert imports_numba == "False"
@@ -147,10 +150,13 @@ def test_it_is_chosen_by_the_free_memory_or_on_the_command_line(tmp_path, monkey
     assert "streamed" in streaming(stream=None).fit(path).leaderboard()["features"][0]
     with pytest.raises(InputError, match=r"too large for the memory.*cv=5"):
         streaming(stream=None, cv=5).fit(path)
+    with pytest.raises(InputError, match="whole lists"):
+        streaming(metric="ndcg@10", group="shop").fit(path)
     with pytest.raises(InputError, match="needs the path"):
         streaming().fit(log(rows=100))
 
 
+@pytest.mark.filterwarnings("ignore:There was (no )?time")
 def test_the_budget_covers_reading(tmp_path):
     with pytest.raises(InputError, match="sorted by its target"):
         streaming(time_budget=1e-3).fit(saved(log().sort_values("target"), tmp_path))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from automl.problem import Problem
 from automl.search.budget import Budget
 from automl.search.evaluation import FoldJob
+from automl.search.streamed import streams
 from automl.search.trial import Trial
 from automl.workers import Needs
 
@@ -17,6 +18,7 @@ _REFIT_COST = 1.3
 _HUNG_FACTOR = 3
 _SLACK_SHARE, _LEAST_SLACK, _MOST_SLACK = 0.2, 5.0, 120.0
 _UNTIMED_SLACK = 3600.0
+_COMPILING_SLACK = 30.0
 
 
 class Pace:
@@ -51,4 +53,5 @@ class Pace:
             expected = trial.seconds / len(trial.results) if trial.results else expected
             allowed = 1.6 * plan.seconds + 0.5
             job = replace(job, seconds=allowed, deadline=time.time() + max(seconds_left - 0.1, 0))
-        return job, expected, Needs(_HUNG_FACTOR * max(allowed, expected) + self._slack, plan.memory)
+        slack = self._slack + _COMPILING_SLACK * streams(plan.candidate.family)
+        return job, expected, Needs(_HUNG_FACTOR * max(allowed, expected) + slack, plan.memory)

@@ -36,7 +36,7 @@ class Learner(ABC):
         self._hashing, self._parameters = hashing, parameters
         self._standardiser = Standardiser.fit(data.x[:, : data.x.shape[1] - data.n_categories])
         self._n_slots = 1 << hashing.bits_for(data.x, rows, outputs, parameters["hash_bits"])
-        self._start = prior_scores(data.labels).astype(np.float64)
+        self._start: Floats = prior_scores(data.labels).astype(np.float64)
         self._state = np.zeros((self._n_slots + len(self._standardiser.mean) + 1, outputs, 2))
 
     def learn(self, x: Floats, labels: Labels) -> Floats:
@@ -122,7 +122,7 @@ class OnlineFamily(Family):
         return (position / POSITIONS_PER_PASS + 1) / (parameters["epochs"] + 1)
 
     def row_seconds(self, shape: Shape, parameters: Settings) -> float:
-        return (shape.columns + parameters["pairs"]) * (2e-8 + 1.5e-8 * shape.outputs)
+        return (shape.columns + parameters["pairs"]) * (3e-8 + 2e-8 * shape.outputs)
 
     def _pass(self, shape: Shape, parameters: Settings) -> float:
         return 0.005 + shape.rows * self.row_seconds(shape, parameters)

@@ -25,7 +25,7 @@ class _Regression(Learner):
         objective = data.labels.objective
         self._loss = _LOSSES.index(objective.loss), float(objective.quantile)
         self._penalties = tuple(float(parameters[name]) for name in ("learning_rate", "l1", "l2"))
-        self._fields = np.zeros(0, np.int64)
+        self._fields: Ints = np.zeros(0, np.int64)
         self._vectors, self._squares = np.zeros((2, 1, 1, 1), np.float32), np.zeros(2, np.float32)
         self._factor_settings = 0.0, 0.0
 
@@ -90,4 +90,4 @@ class FactorisationMachine(Ftrl):
             min(shape.columns, _MOST_AWARE_FIELDS) ** 2 if is_aware else min(shape.columns, _MOST_FIELDS)
         )
         factors = vectors * shape.outputs * parameters["factors"]
-        return super().row_seconds(shape, parameters) + 5e-9 * factors
+        return super().row_seconds(shape, parameters) + 7e-9 * factors

@@ -16,7 +16,7 @@ from automl.arrays import Floats, Ints
 
 _ROWS = "i4[:,::1], f8[:,::1], f8[::1], f8[::1], f8[:,::1]"
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+_inner = njit(forceinline=True, **_OPTIONS)
 
 _LOG_LOSS, _SQUARED, _QUANTILE = 0, 1, 2
 _LARGEST_EXPONENT = 30.0
@@ -176,16 +176,18 @@ def _pegasos_pass(
     margin: float,
     steps: int,
 ) -> None:
-    """Each class against the rest. Without a margin it is a regression."""
+    """Each class against the rest; without a margin, a regression. `scores` are the averaged weights'."""
     n_terms, n_outputs = slots.shape[1] + numbers.shape[1], scores.shape[1]
     for row in range(len(y)):
+        step = steps + row + 1.0
         for output in range(n_outputs):
-            total = 0.0
+            total = delayed = 0.0
             for term in range(n_terms):
                 slot, value = _term(slots, numbers, len(table), row, term)
                 total += table[slot, output, 0] * value
-            scores[row, output] += total / (penalty * (steps + row + 1))
-            score = scores[row, output]
+                delayed += table[slot, output, 1] * value
+            score = scores[row, output] + total / (penalty * step)
+            scores[row, output] += (step * total - delayed) / (penalty * step * (step + 1) / 2)
             if margin:
                 side = 1.0 if y[row] == (output if n_outputs > 1 else 1) else -1.0
                 is_wrong = side * score < margin
@@ -194,4 +196,4 @@ def _pegasos_pass(
             for term in range(n_terms if is_wrong else 0):
                 slot, value = _term(slots, numbers, len(table), row, term)
                 table[slot, output, 0] += side * weight[row] * value
-                table[slot, output, 1] += side * weight[row] * value * (steps + row)
+                table[slot, output, 1] += side * weight[row] * value * (step - 1)

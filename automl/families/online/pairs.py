@@ -41,4 +41,4 @@ def _gain(keys: Ints, errors: Floats) -> float:
     say = 1 / (np.bincount(cells)[cells] + _PRIOR_ROWS)
     gain = (errors * say) @ (np.bincount(cells, errors)[cells] - errors)
     variance = 2 * (squares * say * say) @ (np.bincount(cells, squares)[cells] - squares)
-    return float(gain - _DEVIATIONS * np.sqrt(max(variance, 0)))
+    return float(gain) - _DEVIATIONS * max(float(variance), 0) ** 0.5

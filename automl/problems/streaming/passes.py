@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from threading import Event
 
 import numpy as np
 
-from automl.arrays import Floats
+from automl.arrays import Array, Floats
 from automl.errors import InputError
 from automl.families import Shape, Snapshots, TrainingSet
 from automl.families.losses import row_losses
@@ -93,6 +94,8 @@ class Passes:
         learner, self.meter = family.learner(data, parameters, max(total, 1)), Meter(name)
 
         def learned(spool: Spool, share_of_time: float) -> FittedPath:
+            if stopped.is_set():
+                raise CancelledError
             until = time.time() + share_of_time * (job.deadline - time.time())
             self._learn(learner, spool, labels, lambda: stopped.is_set() or time.time() > until)
             return FittedPath(self._pipeline, Snapshots(models={POSITIONS_PER_PASS: learner.model()}), output)
@@ -162,10 +165,8 @@ class Passes:
         meter, class_weights = self.meter, _class_weights(self._truth, like)
         assert meter
         for batch in spool.batches():
-            y, weight = batch[:, -2], batch[:, -1]
-            if class_weights is not None:
-                y = y.astype(np.int32)
-                weight = weight * class_weights[y]
+            y: Array = batch[:, -2] if class_weights is None else batch[:, -2].astype(np.int32)
+            weight = batch[:, -1] * (1 if class_weights is None else class_weights[y])
             labels = replace(like, y=y, weight=weight)
             scores = learner.learn(batch[:, :-2], labels)
             meter.loss += float(row_losses(labels, scores, labels.matrix) @ weight)

@@ -4,10 +4,11 @@ import warnings
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from threading import Event
 
 from automl.errors import AutoMLWarning
-from automl.problem import Problem
+from automl.problem import CACHE_BYTES, Problem, new_cache
 from automl.problems.streaming.passes import Passes
 from automl.problems.streaming.rows import FileRows
 from automl.search.evaluation import FoldJob, FoldResult
@@ -47,7 +48,8 @@ class Router(Workers):
     def share(self, shared: object) -> None:
         assert isinstance(shared, Problem)
         self._problem = shared
-        self._workers.share(shared)
+        # Memory is short. This still holds the largest matrix that is ever cached.
+        self._workers.share(replace(shared, cache=new_cache(CACHE_BYTES // 2)))
 
     def submit(self, ticket: int, job: Job, needs: Needs = MODEST) -> None:
         if not (isinstance(job, FoldJob) and streams(job.candidate.family)):

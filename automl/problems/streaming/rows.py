@@ -62,7 +62,7 @@ class FileRows:
         self._target = Column(target.name, "number", "")
         if target.task is not Task.REGRESSION:
             self._target = Column(target.name, "category", "", tuple(map(level_name, target.labels)))
-        self._first_time = self._groups = None
+        self._first_time, self._groups = np.inf, None
         if dataset.times is not None:
             self._first_time = dataset.times[fold.valid].min() - folds.structure.gap
         elif roles.group is not None and sample.groups is not None:

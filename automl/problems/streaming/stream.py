@@ -15,6 +15,7 @@ from automl.problems.streaming.routing import Router
 from automl.problems.streaming.rows import FileRows
 from automl.problems.streaming.sample import Sample
 from automl.search.case import Request
+from automl.search.streamed import streams
 from automl.workers import Workers
 
 _SAMPLING_SHARE = 0.5
@@ -57,7 +58,11 @@ class Stream:
             f"Streaming {rows:,} rows through the online families. "
             f"The others train on a sample of {dataset.frame_rows:,}, part of which validates all."
         )
-        self._dataset = replace(with_buckets(dataset, rows), streamed_rows=rows, notes=(*dataset.notes, note))
+        if any(map(streams, self._request.space.families)):
+            dataset = with_buckets(dataset, rows)
+        else:
+            note = f"No online family is searched, so only {dataset.frame_rows:,} of {rows:,} rows are used."
+        self._dataset = replace(dataset, streamed_rows=rows, notes=(*dataset.notes, note))
         pa.default_memory_pool().release_unused()  # the sample's text
         return self._dataset
 
