@@ -33,7 +33,7 @@ from automl.text.sizes import characters_per_row
 _CHARACTERS_AT_ONCE = 2_000_000
 _SVD_NGRAMS, _SVD_ENTRIES, _SVD_PASSES = 3000, 3_000_000, 2
 _SCORED_ENTRIES = 20_000_000
-_STEPS, _PENALTY, _BAYES, _BY_SIZE = 14, 0.1, 0.5, 0.25
+_PENALTY, _BAYES, _BY_SIZE = 0.1, 0.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,12 @@ class TextScores(_TextProjection):
             return 0.0
         entries = min(traits.rows * entries_per_row(traits.characters, recipe), _SCORED_ENTRIES)
         step = 4e-4 + (2e-9 + 1e-9 * count) * entries
-        return 1.5 * reading_cost(traits, recipe) + 6 * _STEPS * step
+        return 1.5 * reading_cost(traits, recipe) + 6 * _steps(traits.rows) * step
+
+
+def _steps(rows: int) -> int:
+    """The more rows, the further a fit goes before it overfits."""
+    return round(min(max(rows**0.5 / 9, 8), 25))
 
 
 def _coefficients(blocks: list[Block], labels: Labels, classes: Ints, is_training: Array) -> list[Floats]:
@@ -164,4 +169,4 @@ def _coefficients(blocks: list[Block], labels: Labels, classes: Ints, is_trainin
         return errors * weight[:, None]
 
     scales = column_scales(blocks, targets, weight, _BAYES, _BY_SIZE)
-    return next(islice(descend(blocks, scales, slopes, start, _PENALTY), _STEPS - 1, None))
+    return next(islice(descend(blocks, scales, slopes, start, _PENALTY), _steps(len(labels)) - 1, None))

@@ -19,7 +19,7 @@ from automl.graph.characters import (
 from automl.graph.columns import Columns, merged
 from automl.graph.lookups import mapped
 from automl.graph.plan import Call, Plan
-from automl.graph.tensors import Node, Tensor, concatenate
+from automl.graph.tensors import Tensor, concatenate
 from automl.text.tokens import BUCKET_BITS, BUCKETS, MOST_COUNTED, MULTIPLIER, Tokeniser
 
 
@@ -79,8 +79,11 @@ def _counted(plan: Plan, texts: Tensor, tokeniser: Tokeniser) -> tuple[Tensor, T
     keys = [where(kept, rows * stride + _buckets(hashes)) for hashes, rows, kept in grams]
     # Every row gets one entry that no vocabulary has.
     keys.append(read.rows.take(run_starts(read.rows)) * stride + [BUCKETS])
-    found, *_, counts = outputs = tuple(plan.graph.tensor(np.int64) for _ in range(4))
-    plan.graph.nodes.append(Node("Unique", (concatenate(keys),), outputs, {}))
+    # Sorting is five times quicker than the runtime's Unique.
+    together = concatenate(keys)
+    ordered, _ = together.smallest(total := together.op("Shape"))
+    firsts = run_starts(ordered)
+    found, counts = ordered.take(firsts), concatenate([part(firsts, 1), total]) - firsts
     return found.op("Mod", stride), counts.clip(0, MOST_COUNTED), run_starts(found / stride)
 
 
