@@ -20,6 +20,15 @@ _OTHER_KINDS_WEIGHT = 0.25
 # Added to every cost, so that a trifling gain does not go first merely for being quick.
 _FIXED_SECONDS = 5
 _CPU_SECONDS = (10, 25, 100)
+_FEATURE_STEPS = {
+    "crosses and integer categories": {"cross_order", "integer_categories"},
+    "arithmetic": {"arithmetic"},
+    "neighbour distances": {"neighbours"},
+    "projections and group statistics": {"projection", "group_statistics"},
+    "row statistics": {"row_statistics"},
+    "splines": {"splines"},
+    "target transforms": {"target_transform"},
+}
 _HEADER = "# Written by `python -m benchmarks.portfolio.learn`. The first order that suits a table is used.\n"
 
 
@@ -79,6 +88,8 @@ def main() -> None:
             f"Without {family}",
             [[n for n, x in r.records.items() if x.entry.family != family] for r in replays],
         )
+    for label, step in _FEATURE_STEPS.items():
+        show(f"Without {label}", [[n for n in r.records if step.isdisjoint(r.options[n])] for r in replays])
     if arguments.write:
         tables = (
             "\n[[order]]\n"

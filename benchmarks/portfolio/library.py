@@ -21,6 +21,7 @@ from automl.search.case import Draft, Request
 from automl.search.evaluation import FoldJob, FoldResult
 from automl.search.planning import Plan, Planner
 from automl.search.relevance import narrowed
+from automl.search.shipped import default_recipe
 from automl.search.space import load_space
 from automl.search.trial import Trial
 from automl.validation import parse_metric
@@ -89,7 +90,7 @@ class Library:
         return records
 
     def _file(self, candidate: Candidate) -> Path:
-        key = json.dumps([candidate.parameters, candidate.recipe, self._fold_seconds], sort_keys=True)
+        key = json.dumps([candidate.parameters, switched_on(candidate), self._fold_seconds], sort_keys=True)
         return self._folder / f"{candidate.family}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.npz"
 
     def _fill(self, candidates: list[Candidate], workers: Workers) -> None:
@@ -106,6 +107,11 @@ class Library:
                 if outcome.error:
                     raise RuntimeError(f"{self.name}, {candidate.name}: {outcome.error}")
                 np.savez(self._file(candidate), **outcome.value)
+
+
+def switched_on(candidate: Candidate) -> dict[str, object]:
+    """The feature options that are not at their defaults."""
+    return {key: value for key, value in candidate.recipe.items() if value != default_recipe()[key]}
 
 
 def _measure(plan: Plan, problem: Problem) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from automl.ensemble.blending import Blender
 from automl.ensemble.selection import forward_selection, mixing_gain
-from benchmarks.portfolio.library import Library
+from benchmarks.portfolio.library import Library, switched_on
 
 FIRST = "quick_lightgbm"
 
@@ -17,6 +17,7 @@ class Replay:
     def __init__(self, library: Library) -> None:
         problem = library.problem
         self.name, self.traits, self.records = library.name, library.traits, library.records()
+        self.options = {candidate.name: switched_on(candidate) for candidate in library.candidates}
         self.blender = Blender(problem.labels, problem.scorer, problem.folds, problem.seed)
         self._guide = problem.guide(problem.folds.validated)
         self._projections = {

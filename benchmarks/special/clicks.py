@@ -72,9 +72,7 @@ def skin_segmentation(args: argparse.Namespace) -> None:
             seconds = time.perf_counter() - started
             skin = test["skin"].value_counts().idxmin()
             right = recall_score(test["skin"] == skin, model.predict(test) == skin, average=None)
-            say(
-                f"skin_segmentation, {name}: {right[1]:.1%} of skin, {right[0]:.1%} of rest, {seconds:.1f} s"
-            )
+            say(f"skin_segmentation, {name}: {right[1]:.1%} of skin, {right[0]:.1%} of rest, {seconds:.1f} s")
 
 
 def _streamed(args: argparse.Namespace, rows: int, name: str, *options: object) -> AutoModel:
