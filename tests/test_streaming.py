@@ -12,7 +12,9 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from automl import AutoModel
 from automl.cli.fit import fit as fit_command
+from automl.data import Column
 from automl.errors import AutoMLWarning, InputError
+from automl.problems.streaming.passes import Passes
 from automl.problems.streaming.spool import Spool
 from automl.workers.environment import child_environment
 
@@ -165,6 +167,17 @@ def test_the_budget_covers_reading(tmp_path):
     assert model.cv_score_ > 0.5
 
 
+def test_a_search_that_ends_before_any_pass_says_so(tmp_path, monkeypatch):
+    def interrupt(_row):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Passes, "run", lambda self, job, stopped: stopped.wait())
+    model = streaming(families=["ftrl", "neighbours"], max_trials=2, time_budget=600, callback=interrupt)
+    with pytest.warns(AutoMLWarning) as caught:
+        model.fit(saved(log(rows=1000), tmp_path))
+    assert any("knows only its sample" in str(warning.message) for warning in caught)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_spool_gives_each_row_once_and_mixes_or_orders_them(seed):
     rng = np.random.default_rng(seed)
@@ -180,3 +193,14 @@ def test_a_spool_gives_each_row_once_and_mixes_or_orders_them(seed):
     assert (np.diff([batch[:, 1].mean() for batch in ordered.batches()]) > 0).all()
     mixed.close()
     ordered.close()
+
+
+@pytest.mark.parametrize("buckets", [0, 1000])
+@pytest.mark.parametrize("levels", [("Oslo", "é", "7"), ("007", "012")])
+def test_a_long_column_is_coded_as_its_values_are_alone(levels, buckets):
+    column = Column("c", "category", "", levels, buckets=buckets)
+    values = [*levels, None, "", " ", "\t\x1f", "NA", "nan", "oslo", "12", "0012", "999", "новый"]
+    drawn = np.random.default_rng(0).choice(np.array(values, object), 2000)
+    codes = column.encode(pd.array(drawn, "string[pyarrow]"))
+    assert codes.tolist() == [column.read(value) for value in drawn]
+    assert column.read(7) == levels.index("7" if "7" in levels else "007") + 1

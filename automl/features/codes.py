@@ -1,5 +1,7 @@
 """Tells whole numbers that name things, such as product numbers, from those that count or measure."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from automl.arrays import Floats
@@ -9,8 +11,16 @@ MANY_LEVELS = 250
 """A category with more has high cardinality."""
 
 _DEVIATIONS = 4
+# Each test takes time, and is one more chance of a false alarm.
+_MOST_TESTED = 20
 # So that a few special values, such as 0 or 999, do not decide the matter.
 _MOST_EVIDENCE = 10
+
+
+def count_codes(numbers: Floats, distinct: Mapping[int, int], labels: Labels) -> int:
+    """Among the integer columns with the most values. `distinct` counts those, by column."""
+    widest = sorted(distinct, key=distinct.__getitem__)[-_MOST_TESTED:]
+    return sum(are_codes(numbers[:, column], labels) for column in widest if distinct[column] > MANY_LEVELS)
 
 
 def are_codes(values: Floats, labels: Labels) -> bool:

@@ -20,6 +20,8 @@ from automl.search.planning import automatic_folds
 from automl.search.recorder import Recorder
 from automl.search.resumption import finished_result, is_current, refuse_another_search, resume
 from automl.search.standings import Standings
+from automl.search.streamed import streams
+from automl.search.trial import Status
 from automl.store.folder import claimed
 from automl.store.status import last_status
 from automl.workers import Workers
@@ -80,6 +82,10 @@ def run(
             message = (
                 "There was no time to refit, so the model has not learned from the rows that validated it."
             )
+            warnings.warn(message, AutoMLWarning, stacklevel=3)
+        passes = [trial for trial in search.standings.trials.values() if streams(trial.candidate.family)]
+        if request.stream and passes and all(trial.status is Status.RUNNING for trial in passes):
+            message = "No pass over the file was finished, so the model knows only its sample."
             warnings.warn(message, AutoMLWarning, stacklevel=3)
         if cause:
             message = f"The search ended early; keeping the best ensemble so far. {cause}"

@@ -7,7 +7,7 @@ last rows of the table. Every pass adds to `scores` what the model says of a row
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -16,7 +16,8 @@ from automl.arrays import Floats, Ints
 
 _ROWS = "i4[:,::1], f8[:,::1], f8[::1], f8[::1], f8[:,::1]"
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_inner = njit(forceinline=True, **_OPTIONS)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LOG_LOSS, _SQUARED, _QUANTILE = 0, 1, 2
 _LARGEST_EXPONENT = 30.0
@@ -41,6 +42,10 @@ def _compiled(function: Callable[..., None], signature: str) -> Callable[..., No
         return njit(signature, cache=True, **_OPTIONS)(function)
     except (RuntimeError, OSError):  # no folder can take the cache
         return njit(signature, **_OPTIONS)(function)
+
+
+def _inner(function: Function) -> Function:
+    return cast(Function, njit(function, forceinline=True, **_OPTIONS))
 
 
 @_inner

@@ -18,7 +18,7 @@ from automl.search.case import Request
 from automl.search.streamed import streams
 from automl.workers import Workers
 
-_SAMPLING_SHARE = 0.5
+_SAMPLING_SHARE = 0.4
 
 
 class Stream:
