@@ -8,7 +8,7 @@ import numpy as np
 from automl.arrays import Floats, Ints
 from automl.data import Table
 from automl.data.keys import NO_KEYS, Keys
-from automl.features.codes import MANY_LEVELS, are_codes
+from automl.features.codes import count_codes
 from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.text.sizes import characters_per_row, distinct_words
@@ -66,11 +66,7 @@ class Traits:
             words=distinct_words(sample.texts),
             nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
             distinct=(*levels, *integers.values()),
-            codes=sum(
-                are_codes(sample.numbers[:, j], sampled_labels)
-                for j, n in integers.items()
-                if n > MANY_LEVELS
-            ),
+            codes=count_codes(sample.numbers, integers, sampled_labels),
         )
 
     @property
