@@ -36,7 +36,8 @@ def message(team: str) -> str:
 teams = rng.choice(list(TOPICS), 600)
 tickets = pd.DataFrame({"message": map(message, teams), "orders": rng.poisson(3, 600), "team": teams})
 
-model = AutoModel(metric="accuracy", target="team", time_budget=None, max_trials=3, n_jobs=1).fit(tickets)
+model = AutoModel(metric="accuracy", target="team", cv=3, time_budget=None, max_trials=3, n_jobs=1)
+model.fit(tickets)
 print(model.schema_)
 print(model.leaderboard()[["name", "score", "weight"]].to_string(index=False))
 

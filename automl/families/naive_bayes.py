@@ -4,11 +4,10 @@ import numpy as np
 
 from automl.arrays import Floats
 from automl.data.sparse import SparseRows
-from automl.families.base import Family, Path, Shape, Snapshots, TrainingSet, Watch
+from automl.families.base import Path, Shape, Snapshots, TrainingSet, Watch
 from automl.families.boosting import starting_point
-from automl.families.sparse_linear import SparseLinearModel, loss_slopes
+from automl.families.sparse_linear import SparseLinearModel, TextFamily, loss_slopes
 from automl.features import Traits
-from automl.features.sparse_text import has_rich_text
 from automl.settings import Settings
 from automl.text.bayes import Counts, class_weights, contrasted
 from automl.text.descent import best_step
@@ -28,12 +27,10 @@ def _gaussian(x: Floats, classes: Floats) -> tuple[Floats, Floats]:
     return coefficients, -(coefficients * (centre[:, None] + shifts / 2)).sum(axis=0)
 
 
-class NaiveBayes(Family):
+class NaiveBayes(TextFamily):
     """For a value, the evidence that it lies above the mean, rescaled to fit it."""
 
     name = "naive_bayes"
-    takes_sparse = True
-    copies = 1
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         x, labels, path = SparseRows.of(data.x), data.labels, Snapshots()
@@ -55,7 +52,7 @@ class NaiveBayes(Family):
         return path
 
     def suits(self, traits: Traits) -> bool:
-        return has_rich_text(traits) and not traits.is_regression
+        return super().suits(traits) and not traits.is_regression
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
         return 3e-3 + shape.rows * shape.columns * (6e-9 + 2e-9 * shape.outputs)

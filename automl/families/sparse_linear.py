@@ -61,10 +61,16 @@ def loss_slopes(labels: Labels, loss: str) -> Slopes:
     return lambda scores: np.clip(1 - signs * scores / _MARGIN, 0, width) * (-0.5 * signs * weight)
 
 
-class SparseLinear(Family):
-    name = "sparse_linear"
+class TextFamily(Family):
     takes_sparse = True
     copies = 1
+
+    def suits(self, traits: Traits) -> bool:
+        return has_rich_text(traits)
+
+
+class SparseLinear(TextFamily):
+    name = "sparse_linear"
 
     def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
         x, labels, path = SparseRows.of(data.x), data.labels, Snapshots()
@@ -77,7 +83,10 @@ class SparseLinear(Family):
                 x.blocks, labels.matrix, labels.unit_weight, parameters["bayes"], parameters["by_size"]
             ),
         ]
-        slopes, recorded = loss_slopes(labels, parameters["loss"]), {*stops(parameters["steps"])}
+        slopes, recorded = (
+            loss_slopes(labels, parameters["loss"]),
+            {*stops(parameters["steps"], first=1, growth=1.3)},
+        )
         steps = descend([dense, *x.blocks], scales, slopes, start, parameters["penalty"])
         for step, (plain, *sparse) in zip(range(1, parameters["steps"] + 1), steps, strict=False):
             if step in recorded or watch.out_of_time():
@@ -85,9 +94,6 @@ class SparseLinear(Family):
                 if not path.add(_POSITIONS_PER_STEP * step, model, watch):
                     break
         return path
-
-    def suits(self, traits: Traits) -> bool:
-        return has_rich_text(traits)
 
     def cost(self, shape: Shape, parameters: Settings) -> float:
         entries = shape.rows * (shape.columns * (1.5e-9 + 1e-9 * shape.outputs) + 1e-7 * shape.outputs)
