@@ -7,7 +7,7 @@ import numpy as np
 from automl.arrays import Floats
 from automl.data.sparse import Block
 
-_SCALE_SMOOTHING = 2.0
+_SCALE_SMOOTHING = 1.0
 _LEAST_SCALE = 0.1
 
 
@@ -28,17 +28,15 @@ class Counts:
     """How much of each column each class has."""
 
     def __init__(self, block: Block, targets: Floats, weight: Floats) -> None:
-        counts = block.transposed_times(class_weights(targets, weight))
-        self._overall = counts.sum(axis=1, keepdims=True)
-        total = float(self._overall.sum()) + 1e-12
-        # As if every class had as much text as all together, so that smoothing favours none.
-        self._by_class = counts / (counts.sum(axis=0) / total + 1e-9)
+        self._seen = block.transposed_times(class_weights(targets, weight))
+        total = float(self._seen.sum()) + 1e-12
+        self._expected = np.outer(self._seen.sum(axis=1), self._seen.sum(axis=0) / total)
         self._occurrence, self._outputs = total / block.values.nnz, targets.shape[1]
 
     def log_ratios(self, smoothing: float) -> Floats:
-        """Shape (columns, outputs). `smoothing` is in occurrences."""
+        """Of seen to expected, so that a rare class's shrink to zero. `smoothing` is in occurrences."""
         prior = smoothing * self._occurrence
-        return contrasted(np.log((self._by_class + prior) / (self._overall + prior)), self._outputs)
+        return contrasted(np.log((self._seen + prior) / (self._expected + prior)), self._outputs)
 
 
 def column_scales(
