@@ -1,7 +1,7 @@
 """Keeps the numbers that say most about the target."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def _chi_square(x: Floats, labels: Labels) -> Floats:
 @storable("selection")
 @dataclass(frozen=True)
 class Selection(Step):
-    options = ("select", "select_share")
+    options: ClassVar[tuple[str, ...]] = ("select", "select_share")
 
     columns: Ints
 
