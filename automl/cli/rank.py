@@ -53,5 +53,4 @@ def rank(
     destination.check(model, data.location, *tables.values())
     ranker = load_model(model, trust).with_tables(tables)
     table, reading = ranked_file(ranker, data, top, False if whole_table else group, keep)
-    destination.write([table])
-    destination.sum_up(reading, len(table))
+    destination.sum_up(reading, destination.write([table]))

@@ -1,7 +1,7 @@
 """The options and the writing that commands share when their result is a table."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,21 +44,31 @@ class TableOutput:
             check_writable_format(self.path)
             check_output(self.path, *inputs)
 
-    def write(self, parts: Iterable[Any]) -> None:
-        """From Arrow tables."""
+    def write(self, parts: Iterable[Any]) -> int:
+        """From Arrow tables. Returns the number of rows."""
         from automl.data.files.writing import write_delimited, write_json_lines, write_table
 
-        if self.path:
-            write_table(parts, self.path, verbatim=self.verbatim)
-        elif self.as_json:
-            write_json_lines(parts, sys.stdout.buffer)
-        else:
-            write_delimited(parts, sys.stdout.buffer, ",", verbatim=self.verbatim)
+        rows = 0
 
-    def sum_up(self, reading: "Reading", rows: int) -> None:
-        reading.warn()
-        for note in () if self.quiet else reading.source.notes:
-            say(note)
+        def counted() -> Iterator[Any]:
+            nonlocal rows
+            for part in parts:
+                rows += len(part)
+                yield part
+
+        if self.path:
+            write_table(counted(), self.path, verbatim=self.verbatim)
+        elif self.as_json:
+            write_json_lines(counted(), sys.stdout.buffer)
+        else:
+            write_delimited(counted(), sys.stdout.buffer, ",", verbatim=self.verbatim)
+        return rows
+
+    def sum_up(self, reading: "Reading | None", rows: int) -> None:
+        if reading:
+            reading.warn()
+            for note in () if self.quiet else reading.source.notes:
+                say(note)
         if self.path and self.as_json:
             print_json({"output": self.path, "rows": rows})
         elif self.path and not self.quiet:

@@ -10,6 +10,7 @@ from automl.data.column import Kind
 from automl.data.frames import Name, listed
 from automl.data.identifiers import is_date_name, is_entity_name, is_id_name
 from automl.data.levels import loose_name
+from automl.data.pair_search import is_item
 from automl.data.schema import Schema
 from automl.data.table import MISSING_CODE, Table
 from automl.data.target import Target
@@ -58,9 +59,13 @@ def give_away_warning(table: Table, schema: Schema, y: Array, task: Task, time: 
 def repeating_identifier_warning(table: Table, schema: Schema) -> str | None:
     """Suggests `group=` for the one column that looks most like an entity with several rows.
 
-    Users, items and a named segment are meant to repeat.
+    A named segment is meant to repeat, and so are users who meet what is plainly a catalogue of items.
+    Values alone cannot tell those from patients who meet doctors.
     """
-    expected = {key.name for key in (*table.keys.pair, *table.keys.segments[: table.keys.segment_is_named])}
+    keys = table.keys
+    expected = {key.name for key in keys.segments[: keys.segment_is_named]}
+    if keys.pair and is_item(keys.pair[1]):
+        expected |= {key.name for key in keys.pair}
     candidates = [
         (column.name, values)
         for kind, block in _blocks(table).items()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from automl.arrays import Array, Floats
+from automl.arrays import Array, Floats, Ints
 from automl.storable import storable
 
 if TYPE_CHECKING:
@@ -44,6 +44,10 @@ def possible_keys(columns: Iterable["Column"]) -> dict[str, Key]:
     return keys
 
 
+def sampled_rows(table: "Table", size: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(len(table), min(size, len(table)), replace=False))
+
+
 def key_matrix(table: "Table", keys: Iterable[Key]) -> Floats:
     return np.stack([key.values(table) for key in keys], axis=1, dtype=np.float32)
 
@@ -56,6 +60,8 @@ class Keys:
     segments: tuple[Key, ...] = ()
     """Columns whose values may each deserve their own model, the likeliest first."""
     segment_is_named: bool = False
+    pair_is_among_others: bool = False
+    """There are several more identifiers, and no name says that these two are the main ones."""
 
     def placed_in(self, columns: Iterable["Column"]) -> Self:
         """The same columns in another schema, which may order them differently."""

@@ -55,7 +55,7 @@ class Factorisation(Family):
     copies = 1.5
 
     def suits(self, traits: Traits) -> bool:
-        return bool(traits.keys.pair) and traits.outputs == 1
+        return bool(traits.keys.pair) and not traits.keys.pair_is_among_others and traits.outputs == 1
 
     def keys(self, found: Keys, parameters: Settings) -> tuple[Key, ...]:
         return found.pair
