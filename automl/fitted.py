@@ -67,7 +67,7 @@ class FittedModel:
         """
         from automl.problems.recommendations import recommend
 
-        return pd.concat(recommend(self._result.predictor, ratings, k, users, user, item), ignore_index=True)
+        return pd.concat(recommend(self._result, ratings, k, users, user, item), ignore_index=True)
 
     def rank(
         self,

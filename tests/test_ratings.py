@@ -13,12 +13,14 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
 
-from automl import AutoModel, InputError
+from automl import AutoModel, InputError, Related
 from automl.cli import main
 from automl.data import Roles, prepare
 from automl.features.ratings.factors import Factors, standardised
 from automl.features.ratings.layout import Pairs
+from automl.search.evaluation import FoldJob
 from automl.search.relevance import narrowed
+from automl.validation import Fold
 
 from tables import mixed_frame, posed, quick
 from test_features import assert_the_graph_gives_the_same_matrix, fitted
@@ -58,6 +60,64 @@ def test_measurements_nested_ids_and_repeated_pairs_are_no_pair():
     assert pair_of(pd.DataFrame({"age": a, "hours": b, "target": np.sin(a / 8) + b / 20 + noise})) == []
     assert pair_of(pd.DataFrame({"town_id": a, "street_id": a * 4 + b % 4, "target": noise})) == []
     assert pair_of(pd.DataFrame({"from_id": a % 21, "to_id": b % 21, "target": noise})) == []
+
+
+def test_two_identifiers_that_merely_cross_keep_the_warning_that_suggests_a_group():
+    visits = ratings().rename(columns={"a": "patient_id", "b": "doctor_id"})
+    assert "group='patient_id'" in prepare(visits, None, Roles()).warnings[0]
+    orders = ratings().rename(columns={"a": "customer", "b": "product"})
+    churn = orders.assign(target=orders["customer"] % 3 == 0, customer=orders["customer"].map("c{}".format))
+    assert pair_of(churn) == []
+    assert any("group='customer'" in warning for warning in prepare(churn, None, Roles()).warnings)
+
+
+def test_names_tell_the_items_from_the_users_and_from_other_identifiers():
+    frame = ratings(40, 150).rename(columns={"b": "movie"})
+    assert pair_of(frame) == ["a", "movie"]
+    others = {
+        f"{name}_id": np.random.default_rng(n).integers(300, size=len(frame)) for n, name in enumerate("xyz")
+    }
+    assert pair_of(frame.assign(**others).rename(columns={"a": "user"})) == ["user", "movie"]
+
+
+def test_the_candidates_that_suit_a_table_best_go_before_other_topics():
+    def families(frame, **arguments):
+        problem, traits, space = posed(frame, target="target", **arguments)
+        return [e.candidate.family for e in narrowed(space, traits, problem.scorer.objective).portfolio]
+
+    frame = ratings(40, 300, 0.15)
+    assert families(frame)[1:5] == ["factorisation", "linear_boost", "lightgbm", "ftrl"]
+    ranked = families(frame.assign(target=frame["target"] > 3), metric="ndcg@5", group="a")
+    assert ranked[1] == "lightgbm_ranker"
+    assert "ftrl" in ranked
+    rng = np.random.default_rng(0)
+    log = families(frame.assign(**{name: rng.choice(frame["b"], len(frame)) for name in "xyz"}))
+    assert log[1] == "ftrl"
+    assert "factorisation" not in log
+
+
+@pytest.mark.parametrize("roles", [{}, {"time": "t"}])
+def test_a_small_samples_scores_use_the_rows_left_out_but_not_its_own_targets(roles):
+    frame = ratings(300, 100, 0.15).rename(columns={"a": "user"}).assign(t=lambda f: f.index * 1.5)
+    problem, _, space = posed(frame, target="target", cv="holdout", **roles)
+    candidate = space.families["lightgbm"].candidate({}, {"user_item": "biases"})
+    job = FoldJob(candidate, 0, 0, most_rows=600)
+    train, valid = job._rows(problem, 0)
+
+    def features(problem, train=train):
+        problem.cache.clear()
+        return job._features(problem, train, valid, problem.labels.take(train), 0)
+
+    def error(features):
+        return np.std(features.watched[:, 8] - problem.labels.y[valid])  # the biases' sum
+
+    wide = features(problem)
+    alone = features(replace(problem, folds=replace(problem.folds, splits=(Fold(train, valid),))))
+    assert error(wide) < 0.95 * error(alone)
+    y = problem.labels.y.copy()
+    y[np.r_[train, valid]] *= -1
+    blind = features(replace(problem, labels=replace(problem.labels, y=y)))
+    np.testing.assert_allclose(blind.train, wide.train, atol=1e-4)
 
 
 def test_other_tables_run_none_of_it():
@@ -173,6 +233,8 @@ def test_recommendations_are_the_best_of_all_new_pairs(clicks):
     np.testing.assert_allclose(top[["a", "score"]], expected[["a", "score"]])
     np.testing.assert_allclose(top.merge(grid, on=["a", "b"])["score_y"], top["score"])
     assert len(model.recommend(frame, 100, users=[999])) == 60
+    for same in (np.int64(3), [3, "3", 3.0]):
+        assert len(model.recommend(frame, 1, users=same)) == 1
     assert list(model.recommend(frame, 1, user="b"))[:2] == ["b", "a"]
     for wrong, message in [
         ({"k": 0}, "k must"),
@@ -189,6 +251,24 @@ def test_the_command_recommends_from_a_file(clicks, tmp_path):
     frame.to_csv(history := tmp_path / "clicks.csv", index=False)
     done = CliRunner().invoke(main, ["recommend", str(saved), str(history), "--top", "3", "--for", "7"])
     pd.testing.assert_frame_equal(pd.read_csv(StringIO(done.stdout)), model.recommend(frame, 3, users=[7]))
+    frame.assign(a=frame["a"] + 10**15).to_csv(history, index=False)
+    done = CliRunner().invoke(main, ["recommend", str(saved), str(history), "--top", "1", "--json"])
+    assert f'"a":{frame["a"][0] + 10**15},' in done.stdout.replace(" ", "")
+
+
+def test_each_column_of_a_new_pair_comes_from_whom_it_describes():
+    frame = ratings(60, 40).rename(columns={"a": "user", "b": "item"}).assign(t=lambda f: f.index * 1.5)
+    frame["vip"] = frame["user"] == frame["user"][0]  # so rare that an item's rows nearly all agree on it
+    frame["price"] = frame["item"].str[1:].astype(int) * np.where(frame["t"] > 1200, 1.1, 1)
+    grid = frame[["user"]].drop_duplicates().merge(frame[["item"]].drop_duplicates(), how="cross")
+    views = Related(grid.assign(seen=np.sin(grid.index)), on=["user", "item"], name="views")
+    model = quick(families=["linear"], max_trials=1, cv=2, time="t", target="target").fit(
+        frame, tables=[views]
+    )
+    top = model.recommend(frame, 40)
+    pairs = top.merge(frame.groupby("item", as_index=False)[["kind", "price"]].last(), how="left")
+    pairs = pairs.assign(vip=pairs["user"] == frame["user"][0], t=frame["t"].max())
+    np.testing.assert_allclose(top["score"], model.predict(pairs))
 
 
 def test_the_example():

@@ -122,6 +122,12 @@ def test_a_bad_segment_is_refused(arguments, message):
         quick(**arguments).fit(stations(rows=100))
 
 
+def test_ranking_refuses_a_segment_rather_than_ignoring_it():
+    frame = stations("binary", rows=600).assign(query=np.arange(600) // 10)
+    with pytest.raises(InputError, match="does not apply to ranking"):
+        quick(segment="station", metric="ndcg@5", group="query", target="target").fit(frame)
+
+
 def test_segments_that_are_all_small_get_a_warning_and_the_overall_model():
     frame = stations(rows=150)
     with pytest.warns(AutoMLWarning, match="largest segment of 'station'"):

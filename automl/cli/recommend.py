@@ -1,12 +1,13 @@
 """`automl recommend`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from automl.cli.options import DATA, EXISTING, OUTPUT, check_output, load_model, reads_data, trust_option
+from automl.cli.options import DATA, EXISTING, load_model, quiet_option, reads_data, trust_option
+from automl.cli.table_output import TableOutput, json_lines_option, output_option, verbatim_option
+from automl.cli.tables import fresh_option
 
 if TYPE_CHECKING:
     from automl import TableFile
@@ -15,13 +16,17 @@ if TYPE_CHECKING:
 @click.command(short_help="List each user's best new items.")
 @click.argument("model", type=EXISTING)
 @click.argument("data", type=DATA)
-@click.option("-o", "--output", type=OUTPUT, help="A file, as for predict. [CSV on standard output]")
 @click.option("--top", type=click.IntRange(1), default=10, metavar="K", help="Items per user. [10]")
 @click.option("--for", "users", multiple=True, metavar="USER", help="Only this user. Repeatable. [all]")
 @click.option("--user", metavar="COLUMN", help="The column of users. [found]")
 @click.option("--item", metavar="COLUMN", help="The column of items. [found]")
+@output_option
+@verbatim_option
+@fresh_option
 @reads_data
 @trust_option
+@json_lines_option
+@quiet_option
 def recommend(
     model: Path,
     data: "TableFile",
@@ -30,7 +35,11 @@ def recommend(
     users: tuple[str, ...],
     user: str | None,
     item: str | None,
+    verbatim: bool,
+    tables: dict[str, Path],
     trust: tuple[str, ...],
+    as_json: bool,
+    quiet: bool,
 ) -> None:
     """List for each user in DATA the items that MODEL scores highest, among those they have not met.
 
@@ -38,18 +47,14 @@ def recommend(
     """
     import pyarrow as pa
 
-    from automl.data.files.writing import check_writable_format, to_arrow, write_delimited, write_table
+    from automl.data.files.writing import to_arrow
     from automl.problems import recommendations
 
-    if output:
-        check_writable_format(output)
-        check_output(output, model, data.location)
-    predictor = load_model(model, trust)._result.predictor
-    parts = (
-        pa.table([to_arrow(cells.to_numpy()) for _, cells in part.items()], list(map(str, part.columns)))
-        for part in recommendations.recommend(predictor, data, top, users or None, user, item)
+    destination = TableOutput(output, as_json, verbatim, quiet)
+    destination.check(model, data.location, *tables.values())
+    result = load_model(model, trust).with_tables(tables)._result
+    rows = destination.write(
+        pa.table([to_arrow(cells.array) for _, cells in part.items()], list(map(str, part.columns)))
+        for part in recommendations.recommend(result, data, top, users or None, user, item)
     )
-    if output:
-        write_table(parts, output)
-    else:
-        write_delimited(parts, sys.stdout.buffer, ",", verbatim=False)
+    destination.sum_up(None, rows)

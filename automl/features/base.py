@@ -25,6 +25,11 @@ class Supervision:
     labels: Labels
     seed: int
     make_splits: Callable[[], list[Fold]]
+    widened: Callable[[int], tuple[Table, Labels] | None] = lambda _: None
+    """Where the rows are a small sample: up to so many other training rows, followed by these, as typed.
+
+    The others may inform these as a split's training rows do. All have the target on its first scale.
+    """
 
     @cached_property
     def splits(self) -> list[Fold]:

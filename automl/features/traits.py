@@ -75,6 +75,11 @@ class Traits:
         return int(self.keys.segment_is_named)
 
     @property
+    def ratings(self) -> int:
+        """1 if a row is mainly a user's meeting with an item."""
+        return int(bool(self.keys.pair) and not self.keys.pair_is_among_others)
+
+    @property
     def categories(self) -> int:
         return len(self.levels)
 

@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from automl.arrays import Floats, Ints
 from automl.data import Task
+from automl.data.files.table_file import as_file
 from automl.data.frames import Cells, Frame, Name, factorize, find, objects
 from automl.data.levels import level_name
 from automl.errors import InputError
 from automl.predictor.predictor import Predictor
+from automl.predictor.result import Result
+from automl.problems.related.schema import own_columns
 
 MOST_PAIRS = 200_000_000
 _PAIRS_AT_ONCE = 200_000
-_ITEM_AGREEMENT = 0.95
 
 
 class _Ids:
@@ -30,10 +33,19 @@ class _Ids:
         self.last_rows = np.full(len(names) + 1, -1)
         """By code. The extra last entry answers for the code -1."""
         np.maximum.at(self.last_rows, self.codes[self.codes >= 0], np.flatnonzero(self.codes >= 0))
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.codes >= 0))
+        rows = rows[np.argsort(self.codes[rows], kind="stable")]
+        is_twin = np.diff(self.codes[rows]) == 0
+        self._twins = rows[:-1][is_twin], rows[1:][is_twin]
+
+    def disagreement(self, values: Ints) -> float:
+        """How often two rows of one id differ in these values. NaN if no id has two rows."""
+        first, second = self._twins
+        return float(np.mean(values[first] != values[second])) if len(first) else np.nan
 
 
 def recommend(
-    predictor: Predictor,
+    result: Result,
     ratings: Any,
     k: int,
     users: Iterable[object] | None,
@@ -41,21 +53,26 @@ def recommend(
     item: Name | None,
 ) -> Iterator[pd.DataFrame]:
     """A few users at a time, so that memory does not grow with their number."""
-    if not isinstance(k, Integral) or k < 1:
+    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
-    frame = predictor.schema.read(ratings)
-    user, item = _columns(predictor, frame, user, item)
+    predictor, own = result.predictor, own_columns(result.predictor.schema)
+    frame = own.read(ratings)
+    user, item = _columns(result, frame, user, item)
+    if as_file(ratings):
+        frame |= {name: _whole(frame[name]) for name in (user, item)}
     worths, raters, items = _class_worths(predictor), _Ids(frame[user]), _Ids(frame[item])
     if users is None:
         wanted = frame[user][raters.last_rows[:-1]]
     else:
-        wanted = pd.Series([users] if isinstance(users, str | int) else list(users)).unique()
+        listed = users if is_list_like(users) else [users]
+        wanted = pd.Series(list({level_name(value): value for value in listed}.values())).array
     n_items = _checked_size(len(wanted), len(items.names))
     codes = raters.names.get_indexer([level_name(value) for value in wanted])
-    features = [
-        name for name in frame if name in predictor.schema and predictor.schema[name].kind != "ignore"
-    ]
-    of_items = {name for name in features if name != user and _describes(frame[name], items)}
+    # Related tables are joined anew for each pair, by keys that need not be features.
+    is_joined = own is not predictor.schema
+    features = [name for name in frame if name in own and (is_joined or own[name].kind != "ignore")]
+    of_items = {name for name in features if _describes(frame[name], items, raters)}
+    now = _latest(result, frame)
     met = np.sort((raters.codes * n_items + items.codes)[(raters.codes >= 0) & (items.codes >= 0)])
     step = max(_PAIRS_AT_ONCE // n_items, 1)
     for start in range(0, len(wanted), step):
@@ -66,6 +83,7 @@ def recommend(
         who, what = who[is_new], what[is_new]
         user_rows, item_rows = raters.last_rows[codes[who]], items.last_rows[what]
         rows = {name: _taken(frame[name], item_rows if name in of_items else user_rows) for name in features}
+        rows |= {name: frame[name][np.full(len(who), row)] for name, row in now.items()}
         rows |= {user: wanted[who], item: frame[item][item_rows]}
         scores = predictor.predict(rows) if worths is None else predictor.predict_proba(rows) @ worths
         order = np.lexsort((-scores, who))
@@ -75,8 +93,11 @@ def recommend(
         yield pd.DataFrame(dict(enumerate(columns))).set_axis([user, item, "rank", "score"], axis=1)
 
 
-def _columns(predictor: Predictor, frame: Frame, user: Name | None, item: Name | None) -> tuple[Name, Name]:
-    found = [key.name for key in predictor.schema.keys.pair if str(key.name) not in (str(user), str(item))]
+def _columns(result: Result, frame: Frame, user: Name | None, item: Name | None) -> tuple[Name, Name]:
+    pair = [key.name for key in result.predictor.schema.keys.pair]
+    found = [name for name in pair if str(name) not in (str(user), str(item))]
+    if user is None and not pair and item is not None:
+        user = result.arguments.get("group")
     if (user, item).count(None) > len(found):
         raise InputError("The model found no columns of users and items. Name them with user= and item=.")
     user = find(frame, found[0] if user is None else user, "user column")
@@ -111,10 +132,26 @@ def _class_worths(predictor: Predictor) -> Floats | None:
     return np.array(target.labels, float)
 
 
-def _describes(cells: Cells, items: _Ids) -> bool:
-    """Whether the column belongs to the item: nearly always, an item's rows agree on it."""
-    values, known = factorize(cells)[0], items.codes >= 0
-    return bool(np.mean((values == values[items.last_rows[items.codes]])[known]) >= _ITEM_AGREEMENT)
+def _describes(cells: Cells, items: _Ids, users: _Ids) -> bool:
+    """Whether the column belongs to the item: an item's rows disagree on it far less than a user's do."""
+    values = factorize(cells)[0]
+    by_item, by_user = items.disagreement(values), users.disagreement(values)
+    if np.isnan(by_item) or np.isnan(by_user):  # one side has a single row per id
+        return by_item == 0 or by_user > 0
+    return by_item < by_user / 2 or by_item == by_user == 0
+
+
+def _latest(result: Result, frame: Frame) -> dict[Name, int]:
+    """The time column, if the model reads one, with the row of its latest value."""
+    schema, name = result.predictor.schema, result.arguments.get("time")
+    if name is None or name not in schema or (column := schema[name]).name not in frame or column.kind == "ignore":
+        return {}
+    return {column.name: int(np.argmax(np.nan_to_num(column.encode(frame[column.name]), nan=-np.inf)))}
+
+
+def _whole(cells: Cells) -> Cells:
+    """A file's numbers are read as floats, but its ids are to come back as they were written."""
+    return pd.Series(cells).convert_dtypes().array if cells.dtype.kind == "f" else cells
 
 
 def _taken(cells: Cells, rows: Ints) -> Cells:

@@ -76,6 +76,8 @@ class Draft:
         )
         draft, toolkit = cls(dataset, scorer), request.space.toolkit
         toolkit.check(draft.labels)
+        if request.roles.segment is not None and draft.labels.is_relevance:
+            raise InputError("segment= does not apply to ranking within queries. Leave it out.")
         for name in sorted(request.space.named):
             if cause := toolkit.families[name].refusal(draft.labels):
                 raise InputError(f"The family {name!r} cannot be used: {cause}.")

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from automl.predictor.members import Ensemble, Fitted, Member
 from automl.predictor.output import Output, training_target
 from automl.problem import CACHE_BYTES, Problem
 from automl.search.candidate import Candidate
+from automl.search.spare_rows import widened
 from automl.validation.queries import grouped_order
 
 _ENCODING_SPLITS = 5
@@ -149,7 +151,12 @@ class FoldJob:
         key = (frozenset(self.candidate.recipe.items()), self.fold, len(train))
         if key in problem.cache:
             return problem.cache[key]
-        supervision = Supervision(labels, seed, lambda: problem.folds.inner(train, _ENCODING_SPLITS, seed))
+        supervision = Supervision(
+            labels,
+            seed,
+            lambda: problem.folds.inner(train, _ENCODING_SPLITS, seed),
+            partial(widened, problem, self.fold, train),
+        )
         rows = slice(None) if len(train) == len(problem.table) else train  # a slice copies nothing
         pipeline, table = Pipeline.fit(
             problem.table.take(rows), self.candidate.recipe, supervision, problem.toolkit.steps

@@ -27,7 +27,8 @@ def narrowed(space: Space, traits: Traits, objective: Objective) -> Space:
     }
     portfolio = []
     ordered = _ordered(space, traits)
-    for entry in (*space.first, *ordered[:1], *space.own, *space.special, *ordered[1:]):
+    special = sorted(space.special, key=lambda entry: not (entry.leads and suits(entry.leads, traits)))
+    for entry in (*space.first, *ordered[:1], *space.own, *special, *ordered[1:]):
         is_needed = not entry.needs or relevant.intersection(entry.needs)
         if entry.candidate.family in families and suits(entry.conditions, traits) and is_needed:
             old = entry.candidate

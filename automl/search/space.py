@@ -65,6 +65,8 @@ class PortfolioEntry:
     conditions: Mapping[str, int]
     needs: tuple[str, ...]
     """Feature options of which at least one must matter on the table."""
+    leads: Mapping[str, int] | None = None
+    """Of a topic's entry: the conditions under which it goes before those of other topics."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,11 @@ def load_space(families: object = None, overrides: object = None, toolkit: Toolk
         return tuple(entry for entry in checked if entry.candidate.family in chosen)
 
     portfolio = entries(specs)
-    special = () if "portfolio" in user else entries(s for t in topics() for s in t.get("portfolio", ()))
+    special = tuple(
+        replace(entry, leads=topic.get("leads"))
+        for topic in (() if "portfolio" in user else topics())
+        for entry in entries(topic.get("portfolio", ()))
+    )
     learned = () if "portfolio" in user else built_in("orders")["order"]
     orders = tuple(Order(_conditions("order", order), order["names"]) for order in learned)
     own = [chosen[family.name].candidate({}, {}, family.name) for family in toolkit.own_families]

@@ -21,10 +21,12 @@ from automl.features.traits import Traits
 from automl.graph import GraphTable
 from automl.settings import Settings
 from automl.storable import storable
+from automl.validation import Fold
 
 _COLUMNS = {"none": 0, "biases": 7, "neighbours": 13, "factors": 9, "all": 15}
 _RANK, _SWEEPS = 16, 5
 _FITS = 6
+_SPARE_PER_ROW = 2.5  # a fit on these and one on all cost what the six on the sample would
 _TREND_ROWS, _TREND_PENALTY = 50_000, 100.0
 _SMOOTHING_ROWS = 10
 
@@ -45,17 +47,24 @@ class UsersAndItems(Step):
         method, pair, labels = recipe["user_item"], table.keys.pair, supervision.labels
         if method == "none" or not pair:
             return None
-        ids, rest = key_matrix(table, pair), _without(table, pair)
+        # A sample has few ratings per user, so its scores come from the rows that it leaves out.
+        if wider := supervision.widened(int(_SPARE_PER_ROW * len(table))):
+            known, labels = wider
+            splits = [Fold(*np.split(np.arange(len(known)), [len(known) - len(table)]))]
+        else:
+            known, splits = table, supervision.splits
+        ids, rest = key_matrix(known, pair), _without(known, pair)
         attributes = Attributes.fit(rest)
         pairs, x = Pairs(ids), attributes.apply(rest)
         fit = partial(_fit_scores, pairs, x, labels.y, method, supervision.seed)
         # Under time the first rows have no earlier ones, and keep the zeros of a new user and item.
-        values = np.zeros((len(table), _COLUMNS[method]), np.float32)
-        for split in supervision.splits:
-            weight = np.zeros(len(table), np.float32)
+        values = np.zeros((len(known), _COLUMNS[method]), np.float32)
+        for split in splits:
+            weight = np.zeros(len(known), np.float32)
             weight[split.train] = labels.unit_weight[split.train]
             values[split.valid] = fit(weight).scores(ids[split.valid], x[split.valid])
-        return cls(pair, attributes, fit(labels.unit_weight)), with_more_numbers(rest, values)
+        own = slice(len(known) - len(table), None)
+        return cls(pair, attributes, fit(labels.unit_weight)), with_more_numbers(rest.take(own), values[own])
 
     def transform(self, table: Table) -> Table:
         rest = _without(table, self.pair)
