@@ -20,7 +20,7 @@ from automl.problems.forecasting.arguments import ForecastArguments, whole
 from automl.problems.forecasting.forecasts import forecast
 from automl.problems.forecasting.posing import ForecastDraft
 from automl.problems.forecasting.schema import schema_of
-from automl.problems.forecasting.space import with_series
+from automl.problems.forecasting.space import fitted_to
 from automl.problems.forecasting.walk import row_bound
 from automl.report.progress import Progress
 from automl.search import retraining
@@ -201,7 +201,7 @@ class AutoForecaster(ForecastArguments):
         Progress(self.verbose).announce(*draft.dataset.notes)
         for message in draft.dataset.warnings:
             warnings.warn(message, AutoMLWarning, stacklevel=3)
-        space = with_series(request.space, draft.n_series)
+        space = fitted_to(request.space, draft.panel)
         return replace(request, space=space, arguments={**request.arguments, "rows": rows}), draft
 
     def _with(self, result: Result, materials: Materials, scorer: Scorer) -> Self:

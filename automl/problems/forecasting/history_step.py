@@ -16,6 +16,10 @@ from automl.settings import Settings
 from automl.storable import storable
 
 _SWITCHES = ("rolling", "seasonal", "calendar", "known_changes", "lagged_columns", "peers", "series_keys")
+_GOES_WITH = {
+    **dict.fromkeys(("baseline/mean", "state", "zeros"), "rolling"),
+    **dict.fromkeys(("baseline/seasonal", "baseline/carried"), "seasonal"),
+}
 _LARGEST_FEATURE = 100
 # A quantile ignores how far out an outlier lies, so there a tight bound costs nothing.
 _LARGEST_FOR_QUANTILES, _LARGEST_TARGET = 20, 1000
@@ -81,9 +85,10 @@ class History(Step):
 
         def chosen(name: str) -> bool:
             group, _, detail = name.partition("/")
-            return (
-                int(detail) <= recipe["lags"] if group == "lags" else group not in _SWITCHES or recipe[group]
-            )
+            if group == "lags":
+                return int(detail) <= recipe["lags"]
+            switch = _GOES_WITH.get(name, _GOES_WITH.get(group, group))
+            return switch not in _SWITCHES or recipe[switch]
 
         groups = {j: name.partition("/")[0] for j, name in enumerate(table.number_names) if chosen(name)}
         return cls(

@@ -37,7 +37,7 @@ class Question:
 @dataclass(frozen=True)
 class ForecastDraft(Draft):
     folds: WalkForward
-    n_series: int
+    panel: Panel
 
     @classmethod
     def read(cls, data: Any, request: Request, question: Question, most_rows: int) -> Self:
@@ -73,7 +73,7 @@ class ForecastDraft(Draft):
             notes=_notes(panel, design),
             warnings=_warnings(int(rows.steps[folds.validated].max()), design.horizon),
         )
-        return cls(dataset, scorer, folds, len(panel.keys))
+        return cls(dataset, scorer, folds, panel)
 
     def posed(self, request: Request, automatic: tuple[int, int]) -> Case:
         return self.on(self.folds, request.seed, request.space.toolkit, request.arguments)

@@ -2,17 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
+
+from automl.families import FAMILIES
 from automl.families.linear import Linear
 from automl.problems.forecasting.boosting import ReweightedLightGBM
 from automl.problems.forecasting.classical import NAIVE, Classical
 from automl.problems.forecasting.evaluation import evaluate
 from automl.problems.forecasting.history_step import History
+from automl.problems.forecasting.panel import Panel
 from automl.problems.forecasting.statistical import Arima, ExponentialSmoothing
+from automl.search.domain import Domain
 from automl.search.shipped import built_in
-from automl.search.space import Space, load_space, read_overrides
+from automl.search.space import FamilySpace, Space, load_space, read_overrides
 from automl.toolkit import Layer, Toolkit
+
+_FEWEST_VALUES_TO_BE_FLEXIBLE = 200
+_PLAIN_LAGS = {
+    name: Domain(value, (value,))
+    for name, value in {"differencing": "last", "rolling": False, "seasonal": False}.items()
+}
 
 
 class Autoregression(Linear):
@@ -30,36 +40,33 @@ def forecasting_space(families: object, overrides: object, plugins: object) -> S
     toolkit = Toolkit.of(plugins, layer)
     chosen = [*shipped["searched"], *(f.name for f in layer.families)] if families is None else families
     space = load_space(chosen, _laid_over(shipped["space"], read_overrides(overrides)), toolkit)
-    # A classical family reads no features, so there are none to search.
-    spaces = {
-        name: replace(
-            own,
-            features={k: replace(d, tuned=False) for k, d in own.features.items() if k not in layer.options},
-        )
-        if isinstance(toolkit.families[name], Classical)
-        else own
-        for name, own in space.families.items()
+    return replace(space, named=frozenset() if families is None else space.named)
+
+
+def fitted_to(space: Space, panel: Panel) -> Space:
+    """On a short history a flexible model wins validation by chance, so it runs there only if it is named."""
+    is_short = np.sum(~np.isnan(panel.target)) < _FEWEST_VALUES_TO_BE_FLEXIBLE
+    families = {}
+    for name, own in space.families.items():
+        if isinstance(space.toolkit.families[name], Classical):
+            families[name] = _classical(own, len(panel.keys))
+        elif is_short and name == Autoregression.name:
+            families[name] = replace(own, features={**own.features, **_PLAIN_LAGS})
+        elif not is_short or name not in FAMILIES or name in space.named:
+            families[name] = own
+    return replace(space, families=families)
+
+
+def _classical(space: FamilySpace, n_series: int) -> FamilySpace:
+    """It reads no features, and can estimate no more series than there are."""
+    features = {
+        key: replace(d, tuned=False) for key, d in space.features.items() if key not in History.options
     }
-    return replace(space, families=spaces)
-
-
-def with_series(space: Space, count: int) -> Space:
-    """No more series can be estimated than there are, and plans must know that."""
-
-    def bounded(name: str) -> Any:
-        own = space.families[name]
-        domain = own.parameters.get("series") if isinstance(space.toolkit.families[name], Classical) else None
-        if not domain or domain.choices:
-            return own
-        domain = replace(
-            domain,
-            default=min(domain.default, count),
-            low=min(domain.low, count),
-            high=min(domain.high, count),
-        )
-        return replace(own, parameters={**own.parameters, "series": domain})
-
-    return replace(space, families={name: bounded(name) for name in space.families})
+    parameters = dict(space.parameters)
+    if (domain := parameters.get("series")) and not domain.choices:
+        ends = {end: min(getattr(domain, end), n_series) for end in ("default", "low", "high")}
+        parameters["series"] = replace(domain, **ends)
+    return FamilySpace(space.name, parameters, features)
 
 
 def _laid_over(under: object, over: object) -> object:

@@ -151,7 +151,10 @@ def _widened(coefficients: Floats) -> Floats:
 
 
 def _seasonal(values: Floats, season: int) -> Floats:
-    """Each series' mean departure from its moving average, by place in the season. Zero within one season."""
+    """Each series' mean departure from its moving average, by place in the season.
+
+    It shrinks by the share of it that chance would explain, and is zero for a series of one season or less.
+    """
     periods = values.shape[1]
     if season == 1 or periods < season:
         return np.zeros((len(values), season))
@@ -160,8 +163,12 @@ def _seasonal(values: Floats, season: int) -> Floats:
     starts = np.clip(np.arange(periods) - season // 2, 0, periods - season)
     means = ratio(*(total[:, starts + season] - total[:, starts] for total in (sums, counts)))
     departures = np.pad(values - means, ((0, 0), (0, -periods % season)), constant_values=np.nan)
-    profile = mean_of(departures.reshape(len(values), -1, season).transpose(1, 0, 2))
-    return np.nan_to_num(profile - mean_of(profile.T)[:, None]) * (counts[:, -1:] > season)
+    cycles = departures.reshape(len(values), -1, season).transpose(1, 0, 2)
+    profile, repeats = mean_of(cycles), np.sum(~np.isnan(cycles), axis=0)
+    noise = ratio(np.nansum((cycles - profile) ** 2, axis=(0, 2)), np.maximum(repeats - 1, 0).sum(axis=1))
+    profile -= mean_of(profile.T)[:, None]
+    chance = first_known(ratio(noise, mean_of((repeats * profile**2).T)), 0)
+    return np.nan_to_num(profile) * (np.maximum(1 - chance, 0) * (counts[:, -1] > season))[:, None]
 
 
 def _slope(values: Floats) -> Floats:

@@ -83,7 +83,7 @@ class TargetFeatures:
 
     def _state(self) -> Features:
         past, most = self._past, 4 * self._window
-        yield "state/step", past.rows.steps
+        yield "step", past.rows.steps
         yield "state/size", np.log(self.size)
         yield "state/spread", self.spread / self.size
         yield "state/last", self.last / self.size

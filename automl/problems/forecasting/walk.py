@@ -56,7 +56,7 @@ def walk_forward(
     seen = ~np.isnan(panel.target[:, : panel.end + 1])
     is_small = seen.sum() < _SMALL_PANEL
     n_folds = n_folds or (5 if is_small else 3)
-    validated = _validation_rows(seen, horizon, n_folds, most_rows, 0.35 if is_small else 0.2)
+    validated = _validation_rows(seen, horizon, n_folds, most_rows, 0.5 if is_small else 0.2)
     training = _training_rows(
         seen, horizon, max(most_rows - len(validated) // 2, most_rows // 2), np.random.default_rng(seed)
     )
