@@ -7,6 +7,11 @@ import pandas as pd
 import pytest
 
 from automl import AutoForecaster, InputError
+from automl.data import Task
+from automl.families import TrainingSet
+from automl.families.watches import RefitWatch
+from automl.labels import Labels
+from automl.problems.forecasting.boosting import ReweightedLightGBM
 from automl.problems.forecasting.forecasts import identifiers
 from automl.problems.forecasting.history_step import Anchor
 from automl.problems.forecasting.past import Rows
@@ -14,6 +19,8 @@ from automl.problems.forecasting.posing import ForecastDraft
 from automl.problems.forecasting.smoother import Smoother
 from automl.problems.forecasting.statistical import Arima, ExponentialSmoothing
 from automl.problems.forecasting.windows import windows
+from automl.search.shipped import default_parameters
+from automl.validation import Objective
 
 from forecast_tables import SHOPS, shops
 
@@ -163,3 +170,18 @@ def test_features_do_not_depend_on_the_other_rows_or_their_order():
     again = windows(table.panel, table.design, table.rows.take(some))
     np.testing.assert_array_equal(again.numbers, table.numbers[some])
     np.testing.assert_array_equal(again.categories, table.categories[some])
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_reweighted_boosting_finds_weighted_quantiles_of_skewed_and_mostly_zero_values(quantile):
+    rng = np.random.default_rng(0)
+    sparse, weight = np.arange(20_000) % 2, rng.uniform(0.5, 2, 20_000)
+    y = rng.exponential(weight) * (rng.random(20_000) < np.where(sparse, 0.3, 1))
+    labels = Labels(y, weight, Task.REGRESSION, 1, Objective("quantile", quantile))
+    x, parameters = (
+        sparse[:, None].astype(np.float32),
+        default_parameters("lightgbm") | {"learning_rate": 0.3},
+    )
+    model = ReweightedLightGBM().fit(TrainingSet(x, labels, 0), parameters, RefitWatch(x[:1], np.inf, 80))
+    expected = [np.quantile(y[n::2], quantile, weights=weight[n::2], method="inverted_cdf") for n in (0, 1)]
+    np.testing.assert_allclose(model.scores(x[:2])[:, 0], expected, rtol=0.1, atol=0.1)

@@ -24,7 +24,7 @@ from automl.problems.forecasting.panel import Panel
 from automl.problems.forecasting.past import Rows
 from automl.problems.forecasting.windows import windows
 
-BACKTESTED_MONTHS, MONTHS_PER_SEARCH = 83, 21
+BACKTESTED_MONTHS, MONTHS_PER_SEARCH = 83, 7
 PEER = Path(__file__).with_name("forecast_peer.py")
 
 
@@ -67,7 +67,7 @@ def monthly_rate(folder: Path, budget: float) -> None:
     starts = range(len(df) - BACKTESTED_MONTHS, len(df), MONTHS_PER_SEARCH)
     started, parts = time.perf_counter(), []
     for start in starts:
-        seconds = 0.6 * budget / len(starts)
+        seconds = 0.8 * budget / len(starts)
         model = AutoForecaster(
             "mape", target="Value", time="Date", horizon=1, time_budget=seconds, verbose=False
         )

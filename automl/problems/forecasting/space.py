@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl.families import FAMILIES
+from automl.families import FAMILIES, Path, TrainingSet, Watch
 from automl.families.linear import Linear
 from automl.problems.forecasting.boosting import ReweightedLightGBM
 from automl.problems.forecasting.classical import NAIVE, Classical
@@ -16,7 +16,9 @@ from automl.problems.forecasting.statistical import Arima, ExponentialSmoothing
 from automl.search.domain import Domain
 from automl.search.shipped import built_in
 from automl.search.space import FamilySpace, Space, load_space, read_overrides
+from automl.settings import Settings
 from automl.toolkit import Layer, Toolkit
+from automl.validation import Objective
 
 _FEWEST_VALUES_TO_BE_FLEXIBLE = 200
 _PLAIN_LAGS = {
@@ -29,6 +31,13 @@ class Autoregression(Linear):
     """A linear model of the target's own past, shared by all series."""
 
     name = "autoregression"
+
+    def fit(self, data: TrainingSet, parameters: Settings, watch: Watch) -> Path:
+        """A few rows pin down a mean better than a median."""
+        labels = data.labels
+        if labels.objective == Objective("quantile") and len(labels) < _FEWEST_VALUES_TO_BE_FLEXIBLE:
+            data = replace(data, labels=replace(labels, objective=Objective("squared")))
+        return super().fit(data, parameters, watch)
 
 
 def forecasting_space(families: object, overrides: object, plugins: object) -> Space:
