@@ -25,7 +25,7 @@ if __name__ == "__main__":
         series="shop",
         horizon=14,
         known=["promotion"],
-        time_budget=6,
+        max_trials=6,
     ).fit(history)
     print(model.leaderboard()[["name", "score", "weight"]].head(8))
 

@@ -1,7 +1,7 @@
 """Exponential smoothing and ARIMA, with each series' parameters estimated by statsmodels.
 
-Estimation takes up to a few tenths of a second a series. So the largest series are estimated, as many as the time
-allows, and the others take the mean of those parameters with a level and seasons of their own.
+Estimation takes up to a few tenths of a second a series. So the largest series are estimated, as many as
+the time allows, and the others take the mean of those parameters with a level and seasons of their own.
 """
 
 import warnings
