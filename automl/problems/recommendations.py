@@ -143,10 +143,12 @@ def _describes(cells: Cells, items: _Ids, users: _Ids) -> bool:
 
 def _latest(result: Result, frame: Frame) -> dict[Name, int]:
     """The time column, if the model reads one, with the row of its latest value."""
-    schema, name = result.predictor.schema, result.arguments.get("time")
-    if name is None or name not in schema or (column := schema[name]).name not in frame or column.kind == "ignore":
-        return {}
-    return {column.name: int(np.argmax(np.nan_to_num(column.encode(frame[column.name]), nan=-np.inf)))}
+    time = str(result.arguments.get("time"))
+    return {
+        column.name: int(np.argmax(np.nan_to_num(column.encode(frame[column.name]), nan=-np.inf)))
+        for column in result.predictor.schema
+        if str(column.name) == time and column.name in frame and column.kind != "ignore"
+    }
 
 
 def _whole(cells: Cells) -> Cells:
