@@ -179,18 +179,18 @@ def test_a_search_that_ends_before_any_pass_says_so(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_spool_gives_each_row_once_and_mixes_or_orders_them(seed):
+def test_a_spool_gives_each_row_once_and_mixes_or_orders_them(seed, tmp_path):
     rng = np.random.default_rng(seed)
     rows = np.arange(20_000, dtype=np.float32)[:, None] * np.float32([1, -1])
-    mixed, ordered = Spool(2, seed), Spool(2, seed)
+    mixed, ordered = Spool(2, seed, tmp_path), Spool(2, seed, tmp_path)
     for part in np.split(rows, np.sort(rng.integers(len(rows), size=9))):
         mixed.add(part, None)
         ordered.add(part, part[:, 1])
     for spool in (mixed, ordered):
-        read = np.concatenate(list(spool.batches()))
+        read = np.concatenate(list(spool.batches(len(rows))))
         np.testing.assert_array_equal(read[np.argsort(read[:, 0])], rows)
-    np.testing.assert_allclose([batch[:, 0].mean() for batch in mixed.batches()], 10_000, rtol=0.08)
-    assert (np.diff([batch[:, 1].mean() for batch in ordered.batches()]) > 0).all()
+    np.testing.assert_allclose([batch[:, 0].mean() for batch in mixed.batches(len(rows))], 10_000, rtol=0.08)
+    assert (np.diff([batch[:, 1].mean() for batch in ordered.batches(len(rows))]) > 0).all()
     mixed.close()
     ordered.close()
 

@@ -22,6 +22,8 @@ def level_name(value: object) -> str:
     >>> [level_name(value) for value in (1, 1.0, "1", None, "NA")]
     ['1', '1', '1', '', 'NA']
     """
+    if type(value) is str:
+        return value if value.strip() else ""
     if is_missing(value):
         return ""
     if isinstance(value, float | np.floating | Decimal) and math.isfinite(value) and value == int(value):

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -62,9 +62,11 @@ class Source:
                 return
             with tempfile.TemporaryDirectory(prefix="automl-") as folder:
                 copy = Path(folder, "text")
-                with copy.open("wb") as file:
+                with copy.open("wb") as file, pa.input_stream(copy) as native:
+                    with suppress(PermissionError):  # on Windows, while it is open
+                        copy.unlink()  # so that a killed process leaves nothing large behind
                     shutil.copyfileobj(stream, file)
-                with pa.input_stream(copy) as native:
+                    file.flush()
                     yield native
 
     @contextmanager

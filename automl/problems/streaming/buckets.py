@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from automl.data import Dataset
-from automl.data.frames import objects
+from automl.data.strings import from_arrow
 from automl.features.codes import MANY_LEVELS
 
 _BUCKETS_PER_LEVEL = 4
@@ -39,7 +40,7 @@ def with_buckets(dataset: Dataset, file_rows: int) -> Dataset:
             buckets=min(_BUCKETS_PER_LEVEL * expected, _MOST_BUCKETS // len(hashed)),
             reason=f"{old.reason}; rare and new levels are hashed",
         )
-        codes[:, position] = new.encode(objects(["", *old.levels]))[codes[:, position]]
+        codes[:, position] = new.encode(from_arrow(pa.chunked_array([["", *old.levels]])))[codes[:, position]]
     schema = replace(dataset.schema, columns=tuple(columns.get(c.name, c) for c in dataset.schema))
     code_counts = np.array([column.code_count for column in schema.of_kind("category")], np.int32)
     return replace(dataset, schema=schema, table=replace(table, categories=codes, code_counts=code_counts))

@@ -1,8 +1,9 @@
 """Takes an online candidate once through every row, on the machine that has the file."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from threading import Event
 
@@ -21,7 +22,10 @@ from automl.labels import Labels
 from automl.predictor.latency import row_milliseconds
 from automl.predictor.output import training_target
 from automl.problem import Problem
+from automl.problems.streaming.ahead import read_ahead
+from automl.problems.streaming.likeness import Likeness
 from automl.problems.streaming.rows import FileRows, Part
+from automl.problems.streaming.scratch import folder_with_room
 from automl.problems.streaming.spool import Spool
 from automl.search.evaluation import FittedPath, FoldJob, FoldResult, alone
 from automl.search.streamed import streamed_recipe
@@ -64,8 +68,13 @@ class Passes:
         examples = problem.table.take(self._fold.train[self._examples])
         self._pipeline, table = Pipeline.fit(examples, streamed_recipe(), supervision)
         self._x, self._n_categories = as_matrix(table), len(table.code_counts)
-        self._training, self._withheld = (Spool(self._x.shape[1] + 2, seed) for _ in range(2))
-        self._parts, self._is_typed = rows.parts(), False
+        width = self._x.shape[1] + 2
+        folder = folder_with_room(4 * width * rows.total)
+        self._training, self._withheld = (Spool(width, seed, folder) for _ in range(2))
+        self._likeness = Likeness(rows.sampled_targets, is_regression=self._truth.is_regression)
+        self._sampled: tuple[int, int] | None = None
+        """How many of each spool's first rows are the sample."""
+        self._parts, self._is_typed = rows.other_parts(), False
         self._failure: Exception | None = None
         self.meter: Meter | None = None
 
@@ -83,7 +92,8 @@ class Passes:
             )
 
         self._type_rows(is_time_to_learn)
-        typed, total = time.time(), self._training.rows + self._withheld.rows
+        n_training, n_withheld = self._usable_rows()
+        typed, total = time.time(), n_training + n_withheld
         labels, output = training_target(
             self._truth, balanced=job.candidate.recipe["class_weight"] == "balanced"
         )
@@ -93,14 +103,15 @@ class Passes:
         )
         learner, self.meter = family.learner(data, parameters, max(total, 1)), Meter(name)
 
-        def learned(spool: Spool, share_of_time: float) -> FittedPath:
+        def learned(spool: Spool, rows: int, share_of_time: float) -> FittedPath:
             if stopped.is_set():
                 raise CancelledError
             until = time.time() + share_of_time * (job.deadline - time.time())
-            self._learn(learner, spool, labels, lambda: stopped.is_set() or time.time() > until)
+            with closing(read_ahead(spool.batches(rows))) as batches:
+                self._learn(learner, batches, labels, lambda: stopped.is_set() or time.time() > until)
             return FittedPath(self._pipeline, Snapshots(models={POSITIONS_PER_PASS: learner.model()}), output)
 
-        validated = learned(self._training, _LEARNING_SHARE * (self._training.rows + 1) / (total + 1))
+        validated = learned(self._training, n_training, _LEARNING_SHARE * (n_training + 1) / (total + 1))
         fitted = validated.at(POSITIONS_PER_PASS)
         prediction = fitted.predict(self._problem.table.take(self._fold.valid))
         if not np.isfinite(prediction).all():
@@ -108,11 +119,12 @@ class Passes:
         curve = Curve(
             [POSITIONS_PER_PASS], [prediction if labels.is_regression else prediction.astype(np.float32)]
         )
-        final = learned(self._withheld, 1.0)
+        final = learned(self._withheld, n_withheld, 1.0)
         self._say(f"Streamed {self.meter}.")
         if self.meter.rows < total or not self._is_typed:
             self._warn(
-                f"There was time for {name} to learn only {self.meter.rows:,} of {self._rows.total:,} rows."
+                f"There was time for {name} to learn only {self.meter.rows:,} of {self._rows.total:,} rows. "
+                "Raise time_budget."
             )
         milliseconds = row_milliseconds(alone(fitted), self._problem.table) if job.measures_latency else None
         return (
@@ -124,6 +136,12 @@ class Passes:
         for resource in (self._parts, self._training, self._withheld):
             resource.close()
 
+    def _usable_rows(self) -> tuple[int, int]:
+        """Of each spool. The start of a file that is sorted by its target would undo what the sample teaches."""
+        assert self._sampled
+        is_even = self._is_typed or self._likeness.holds
+        return (self._training.rows, self._withheld.rows) if is_even else self._sampled
+
     def _type_rows(self, should_stop: Callable[[], bool]) -> None:
         """Go on from where an earlier candidate had to stop."""
         if self._failure:
@@ -132,8 +150,13 @@ class Passes:
             return
         self.meter, before = Meter("typing"), self._rows.done
         try:
+            if not self._sampled:
+                for part in self._rows.sampled_parts():
+                    self._spool(part)
+                self._sampled = self._training.rows, self._withheld.rows
             for part in self._parts:
                 self._spool(part)
+                self._likeness.add(part.y)
                 self.meter.rows = self._rows.done - before
                 if self._rows.done < self._rows.total and should_stop():
                     return
@@ -160,11 +183,11 @@ class Passes:
         for spool, chosen in ((self._training, ~part.is_withheld), (self._withheld, part.is_withheld)):
             spool.add(rows[chosen], None if part.times is None else part.times[chosen])
 
-    def _learn(self, learner: Learner, spool: Spool, like: Labels, should_stop: Callable[[], bool]) -> None:
+    def _learn(self, learner: Learner, batches: Iterable[Floats], like: Labels, should_stop: Callable[[], bool]) -> None:
         """`like` are the sample's labels as they are trained on, with any class weights."""
         meter, class_weights = self.meter, _class_weights(self._truth, like)
         assert meter
-        for batch in spool.batches():
+        for batch in batches:
             y: Array = batch[:, -2] if class_weights is None else batch[:, -2].astype(np.int32)
             weight = batch[:, -1] * (1 if class_weights is None else class_weights[y])
             labels = replace(like, y=y, weight=weight)

@@ -1,10 +1,8 @@
 """The second pass over a streamed file: it types every row, and says which of them validation withholds."""
 
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,10 +14,10 @@ from automl.data.levels import level_name
 from automl.data.numbers import to_floats
 from automl.data.row_roles import read_times
 from automl.errors import InputError
+from automl.problems.streaming.ahead import read_ahead
 from automl.problems.streaming.sample import Sample
 from automl.validation import Folds
 
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,20 +43,12 @@ class _Strays(tuple[str, ...]):
         return True
 
 
-def _read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-    """Another thread makes the next item while this one is used."""
-    with closing(items), ThreadPoolExecutor(1, "automl-read") as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item
-
-
 class FileRows:
     def __init__(self, sample: Sample, dataset: Dataset, roles: Roles, folds: Folds) -> None:
         self._sample, self._dataset, self._roles = sample, dataset, roles
         (fold,), target = folds.splits, dataset.target
-        self._validated: Ints = sample.positions[dataset.kept_rows[fold.valid]]
+        self._is_withheld = np.ones(len(dataset.y), bool)
+        self._is_withheld[fold.train] = False
         self._target = Column(target.name, "number", "")
         if target.task is not Task.REGRESSION:
             self._target = Column(target.name, "category", "", tuple(map(level_name, target.labels)))
@@ -74,15 +64,25 @@ class FileRows:
             dataset.schema,
             columns=tuple(replace(c, markers=self._strays.get(c.name, c.markers)) for c in dataset.schema),
         )
+        self.sampled_targets = dataset.y
         self.total, self.done = sample.n_rows, 0
         """The file's rows, and how many have been read."""
 
-    def parts(self) -> Generator[Part, None, None]:
+    def sampled_parts(self) -> Iterator[Part]:
+        """The sample's rows, which are typed already."""
+        dataset, count = self._dataset, len(self._dataset.y)
+        for rows in np.array_split(np.arange(count), count * len(self._schema) // CELLS_AT_ONCE + 1):
+            weight, times = (None if each is None else each[rows] for each in (dataset.weight, dataset.times))
+            yield Part(dataset.table.take(rows), dataset.y[rows], weight, times, self._is_withheld[rows])
+
+    def other_parts(self) -> Generator[Part, None, None]:
+        if len(self._sample.positions) == self.total:
+            return
         weights = [] if self._roles.weight is None else [Column(self._roles.weight, "number", "")]
         columns = [*self._schema, self._target, *weights, *([self._groups] if self._groups else [])]
         file = self._sample.source.file
         reading = Reading(file, self._roles.column_names, columns)
-        with closing(_read_ahead(reading.for_prediction(CELLS_AT_ONCE))) as frames:
+        with closing(read_ahead(reading.for_prediction(CELLS_AT_ONCE))) as frames:
             for _, frame in frames:
                 if count := row_count(frame):
                     part = self._part(self._with_every_column(frame, count), self.done + np.arange(count))
@@ -106,6 +106,10 @@ class FileRows:
         names = [column.name for column in (*self._schema, self._target) if column.name not in frame]
         return frame | {name: objects([None] * count) for name in names}
 
+    def _sampled_among(self, positions: Ints) -> Ints:
+        start, end = np.searchsorted(self._sample.positions, (positions[0], positions[-1] + 1))
+        return self._sample.positions[start:end]
+
     def _part(self, frame: Frame, positions: Ints) -> Part:
         target, time = self._target, self._roles.time
         if target.kind == "number":
@@ -115,8 +119,9 @@ class FileRows:
             y = target.encode(frame[target.name]) - 1
             is_kept = (y >= 0) & (y < len(target.levels))
         weight = None if self._roles.weight is None else _weights(frame, self._roles.weight, is_kept)
+        is_kept &= ~np.isin(positions, self._sampled_among(positions))
         rows = np.flatnonzero(is_kept if weight is None else is_kept & (weight > 0))
-        is_withheld, times = np.isin(positions[rows], self._validated), None
+        is_withheld, times = np.zeros(len(rows), bool), None
         if time is not None and len(rows):
             cells = take(frame[find(frame, time, "time column")], rows)
             times = read_times(time, cells, "datetime" if self._dataset.time_is_date else None)[0]

@@ -1,6 +1,7 @@
 """The first pass over a streamed file: it counts the rows, and keeps an even sample of them."""
 
 import time
+from bisect import insort
 from collections.abc import Callable, Iterable
 from contextlib import closing
 
@@ -17,10 +18,13 @@ from automl.data.levels import level_name
 from automl.data.numbers import parse_number
 from automl.data.target_inference import MAX_CLASSES, MAX_GUESSED_CLASSES
 from automl.errors import InputError
+from automl.problems.streaming.ahead import read_ahead
 
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_ROWS, _MOST_ROWS = 5_000, 1_000_000
 _SLACK = 1.3
+# A rare class gets enough rows to be validated on, as far as that leaves the sample even.
+_CLASS_ROWS, _INSISTED_SHARE = 50, 0.02
 _REPORT_SECONDS = 5.0
 
 
@@ -32,14 +36,27 @@ class _Reservoir:
         self._parts: list[Frame] = []
         self._lots: Floats = np.zeros(0)
         self.positions: Ints = np.zeros(0, np.int64)
-        self.insisted: dict[str, int] = {}
-        """Rows that stay whatever their lot, by the reason."""
+        self.classes: dict[str, list[tuple[float, int]]] = {}
+        """Of each class, the lowest lots and their positions. These rows stay in any case."""
+
+    def insist(self, labels: Cells, start: int, lots: Floats) -> None:
+        codes, values = factorize(labels)
+        kept = [self.classes.setdefault(level_name(value), []) for value in values[: MAX_CLASSES + 2]]
+        room = min(max(int(_INSISTED_SHARE * self._size / max(len(self.classes), 1)), 1), _CLASS_ROWS)
+        highest = np.zeros(len(values) + 1)
+        highest[: len(kept)] = [rows[room - 1][0] if len(rows) >= room else 1.0 for rows in kept]
+        low = np.flatnonzero(lots < highest[codes])
+        for row in low[np.argsort(lots[low])].tolist():
+            if lots[row] < highest[codes[row]]:
+                insort(rows := kept[codes[row]], (lots[row], start + row))
+                del rows[room:]
+                highest[codes[row]] = rows[-1][0] if len(rows) == room else 1.0
 
     def add(self, frame: Frame, start: int, lots: Floats) -> None:
         rows = self._staying(lots, start + np.arange(len(lots)))
         self._parts.append({name: cells[rows] for name, cells in frame.items()})
         self._lots, self.positions = np.r_[self._lots, lots[rows]], np.r_[self.positions, start + rows]
-        if len(self._lots) > _SLACK * self._size + len(self.insisted):
+        if len(self._lots) > _SLACK * self._size + len(self.classes):
             self.frame()
 
     def frame(self) -> Frame:
@@ -52,7 +69,8 @@ class _Reservoir:
         return self._parts[0]
 
     def _staying(self, lots: Floats, positions: Ints) -> Ints:
-        return np.flatnonzero((lots < self._highest) | np.isin(positions, list(self.insisted.values())))
+        insisted = [position for rows in self.classes.values() for _, position in rows]
+        return np.flatnonzero((lots < self._highest) | np.isin(positions, insisted))
 
 
 def _joined(parts: list[Frame], name: Name) -> Cells:
@@ -96,7 +114,7 @@ class Sample(Reading):
     def _all_rows(self) -> Frame:
         rng, reservoir = np.random.default_rng(self._seed), None
         started = reported = time.monotonic()
-        with closing(self.parts(CELLS_AT_ONCE)) as parts:
+        with closing(read_ahead(self.parts(CELLS_AT_ONCE))) as parts:
             for frame in parts:
                 if not row_count(frame):
                     continue
@@ -110,8 +128,9 @@ class Sample(Reading):
                 elif now > reported + _REPORT_SECONDS:
                     reported, rate = now, self.n_rows / (now - started)
                     self._announce(f"Sampling: {self.n_rows:,} rows read, {rate:,.0f} rows/s.")
-                self._insist_on_classes(reservoir, frame)
-                reservoir.add(frame, self.n_rows, rng.random(row_count(frame)))
+                lots = rng.random(row_count(frame))
+                self._insist_on_classes(reservoir, frame, lots)
+                reservoir.add(frame, self.n_rows, lots)
                 self.n_rows += row_count(frame)
         if reservoir is None:
             return {}
@@ -120,17 +139,14 @@ class Sample(Reading):
             self._report_cut(sample[self._target])
         return sample
 
-    def _insist_on_classes(self, reservoir: _Reservoir, frame: Frame) -> None:
+    def _insist_on_classes(self, reservoir: _Reservoir, frame: Frame, lots: Floats) -> None:
         if not self._tracks_classes or self._target not in frame:
             return
-        codes, values = factorize(frame[self._target])
-        firsts = np.unique(codes, return_index=True)[1][-len(values) :].tolist()
-        for value, first in zip(values[: MAX_CLASSES + 1], firsts, strict=False):
-            reservoir.insisted.setdefault(level_name(value), self.n_rows + first)
+        reservoir.insist(frame[self._target], self.n_rows, lots)
         is_asked = bool(self._roles.task or self._roles.metric_task)
-        are_classes = is_asked or any(parse_number(name) is None for name in reservoir.insisted)
-        if len(reservoir.insisted) > (MAX_CLASSES + 1 if are_classes else MAX_GUESSED_CLASSES + 1):
-            reservoir.insisted, self._tracks_classes = {}, False
+        are_classes = is_asked or any(parse_number(name) is None for name in reservoir.classes)
+        if len(reservoir.classes) > (MAX_CLASSES + 1 if are_classes else MAX_GUESSED_CLASSES + 1):
+            reservoir.classes, self._tracks_classes = {}, False
 
     def _report_cut(self, labels: Cells) -> None:
         cause = f"The time budget allowed reading only the first {self.n_rows:,} rows of {self.source.file}"
