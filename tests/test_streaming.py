@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import onnxruntime
@@ -10,10 +11,13 @@ import pytest
 from click.testing import CliRunner
 from sklearn.metrics import r2_score, roc_auc_score
 
-from automl import AutoModel
+from automl import AutoModel, TableFile
 from automl.cli.fit import fit as fit_command
 from automl.data import Column
-from automl.errors import AutoMLWarning, InputError
+from automl.data.files.source import Source
+from automl.errors import AutoMLWarning, InputError, SearchError
+from automl.families.online.base import OnlineFamily
+from automl.problems.streaming import scratch
 from automl.problems.streaming.passes import Passes
 from automl.problems.streaming.spool import Spool
 from automl.workers.environment import child_environment
@@ -165,6 +169,71 @@ def test_the_budget_covers_reading(tmp_path):
     with pytest.warns(AutoMLWarning, match="reading only the first"):
         model = streaming(time_budget=1e-3).fit(saved(log(), tmp_path))
     assert model.cv_score_ > 0.5
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_a_short_pass_learns_the_start_of_a_file_only_if_it_is_like_the_rest(
+    task, is_sorted, tmp_path, monkeypatch
+):
+    frame, new = log(task), log(task, 1000, 1)
+    path = saved(frame.sort_values("target") if is_sorted else frame, tmp_path)
+    monkeypatch.setattr(OnlineFamily, "cost", lambda self, shape, _: 1e9 if 0 < shape.rows < ROWS else 0.1)
+    with pytest.warns(AutoMLWarning, match="to learn only") as caught:
+        model = streaming(sample_rows=3000, time_budget=600).fit(path)
+    assert any("only 3,000 of" in str(warning.message) for warning in caught) == is_sorted
+    predicted = model.predict_proba(new)[:, 1] if task == "binary" else model.predict(new)
+    assert np.corrcoef(predicted, new["target"])[0, 1] > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:Column 'x' gives the target away")
+def test_a_rare_class_is_sampled_more_but_predicted_at_its_own_rate(tmp_path):
+    x = np.random.default_rng(0).normal(size=ROWS)
+    frame = pd.DataFrame({"x": x, "target": x > np.sort(x)[-21]})
+    path = saved(frame, tmp_path)
+    model = streaming(families=["linear"], sample_rows=2000).fit(path)
+    assert model.cv_score_ > 0.95
+    assert len(model.oof_predictions_) > 2010
+    assert model.predict_proba(frame)[:, 1].sum() == pytest.approx(20, rel=0.6)
+    streaming(metric=lambda y_true, y_pred: (y_true == y_pred).mean(), sample_rows=2000).fit(path)
+
+
+def test_a_count_that_is_nearly_always_small_is_not_taken_for_classes(tmp_path):
+    frame = log().assign(target=lambda f: f["target"] * 1)
+    frame.loc[:39, "target"] = range(2, 42)
+    assert not hasattr(streaming().fit(saved(frame, tmp_path)), "classes_")
+
+
+def test_a_hand_made_file_streams_every_row(tmp_path, capsys):
+    frame, path = log("regression", 4000), tmp_path / "log.csv"
+    days = (pd.Timestamp("2020") + pd.to_timedelta(frame.index % 90, "D")).strftime("%d.%m.%Y")
+    written = frame.assign(day=days, target=[f"{y:.1f} kg".replace(".", ",") for y in frame["target"]])
+    written.loc[3333, "day"] = "später"
+    path.write_text("Bericht\n\n" + written.to_csv(sep=";", decimal=",", index=False), "cp1252")
+    with pytest.warns(AutoMLWarning, match="'später' cannot be read"):
+        model = streaming(verbose=True).fit(TableFile(path, encoding="cp1252"))
+    assert "Streamed ftrl: 4,000 rows" in capsys.readouterr().err
+    assert r2_score(frame["target"], model.predict(frame.assign(day=days))) > 0.5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file keeps its name")
+def test_an_unpacked_copy_has_no_name_to_outlive_a_killed_run(tmp_path, monkeypatch):
+    log(rows=10).to_csv(path := tmp_path / "log.csv.xz", index=False)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with Source(TableFile(path)).native_utf8() as text:
+        assert text.read(4) == b"shop"
+        assert [file for file in tmp_path.rglob("*") if file.is_file()] == [path]
+
+
+def test_rows_are_not_kept_in_a_temporary_folder_that_would_fill_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(scratch, "_ON_DISK", tmp_path)
+    monkeypatch.setattr(scratch, "_is_in_memory", lambda folder: folder != tmp_path)
+    monkeypatch.setattr(scratch, "available_memory", lambda: 4000)
+    monkeypatch.delenv("TMPDIR", raising=False)
+    assert scratch.folder_with_room(2000) == tmp_path != scratch.folder_with_room(500)
+    monkeypatch.setenv("TMPDIR", tempfile.gettempdir())
+    with pytest.raises(SearchError, match=r"is in memory.*Set TMPDIR"):
+        streaming().fit(saved(log(rows=1000), tmp_path))
 
 
 def test_a_search_that_ends_before_any_pass_says_so(tmp_path, monkeypatch):

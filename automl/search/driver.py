@@ -15,11 +15,11 @@ from automl.search.latency import LatencyLimit
 from automl.search.pacing import Pace
 from automl.search.planning import Plan, Planner
 from automl.search.racing import Race
-from automl.search.relevance import describe, narrowed, warm_started
+from automl.search.relevance import narrowed, warm_started
 from automl.search.scheduler import Scheduler
+from automl.search.space import Space
 from automl.search.stack_level import StackLevel
 from automl.search.standings import Standings
-from automl.search.streamed import StreamedTrials, sampled_space, streams
 from automl.search.trial import Status, Trial
 from automl.workers import Needs, Outcome, Workers
 
@@ -29,8 +29,6 @@ _PROBE_AT = 0.65
 _STACK_AT = 0.8
 # How long past the budget to wait for the first model, rather than return none.
 _GRACE_SECONDS = 30.0
-# Of the time left. A pass that overran would be lost whole, and concluding takes longer as trials come in.
-_PASS_SHARE, _PASS_SLACK_SECONDS = 0.92, 1.0
 
 
 class Search:
@@ -43,13 +41,7 @@ class Search:
         self._planner = Planner(
             self.space, case.traits, max(len(fold.train) for fold in problem.folds.splits)
         )
-        is_streamed = request.stream is not None
-        self._streamed = (
-            StreamedTrials(self.space, case.traits, budget, problem.seed) if is_streamed else None
-        )
-        self._scheduler = Scheduler(
-            sampled_space(self.space) if is_streamed else self.space, self._planner, budget, problem.seed
-        )
+        self._scheduler = Scheduler(self._scheduled_space(), self._planner, budget, problem.seed)
         self._dispatcher = Dispatcher(workers, None if budget.timed else request.planned_workers(workers))
         self._pace, self._race = Pace(problem, budget), Race(problem)
         self._refitting: set[Trial] = set()
@@ -59,10 +51,9 @@ class Search:
         self.standings = Standings(problem, budget.seconds, LatencyLimit.of(case, request.max_latency_ms))
         self._stack = StackLevel(problem, self.standings)
         self._growth = GrowthProbe(problem, self.standings)
-        self._growth.started = is_streamed  # half of the sample says nothing about the whole file
         self.has_news = False
         """Whether a trial has ended since the search was taken up."""
-        self.lacks_refit = False
+        self._lacks_refit = False
         """Whether it ended before any refit, so that the members are models of the last fold."""
         self.reserved_seconds = 0.0
         """For what the listeners do at the end."""
@@ -74,8 +65,6 @@ class Search:
     def take_up(self) -> None:
         """Continue from the trials that the standings have restored."""
         self._scheduler.take_up(self.standings.trials.values())
-        if self._streamed:
-            self._streamed.scheduler.take_up(self.standings.trials.values())
         self.standings.time_contenders()
         self._update_ensemble(patient=False)
         for trial in self.standings.members():
@@ -88,7 +77,7 @@ class Search:
             self._loop()
         finally:
             for trial in [] if self.standings.has_model else self.standings.stand_ins():
-                trial.fits, self.lacks_refit = tuple(trial.fold_fits.values()), True
+                trial.fits, self._lacks_refit = tuple(trial.fold_fits.values()), True
 
     def _has_time(self) -> bool:
         has_answer = self.standings.has_model or self.standings.stand_ins()
@@ -116,6 +105,11 @@ class Search:
         """The result as things stand. The search can go on afterwards."""
         return conclude(self._case, self.standings, self._stack, self._growth.gain)
 
+    def shortfalls(self) -> list[str]:
+        """What the user must be warned that the model lacks."""
+        message = "There was no time to refit, so the model has not learned from the rows that validated it."
+        return [message] if self._lacks_refit else []
+
     def seconds_left(self) -> float:
         """Until the search must stop for the ensemble to be finished in time."""
         closing = self._workers.closing_seconds + self.reserved_seconds
@@ -129,22 +123,16 @@ class Search:
         spent = self._budget.elapsed() > share * self._budget.seconds
         return (spent or self._dispatcher.idle) and self.standings.has_model
 
-    def _lane_of(self, trial: Trial) -> StreamedTrials | None:
-        return self._streamed if streams(trial.candidate.family) else None
+    def _scheduled_space(self) -> Space:
+        return self.space
 
-    def _pass_seconds(self) -> float:
-        return _PASS_SHARE * self.seconds_left() - _PASS_SLACK_SECONDS
+    def _planner_of(self, trial: Trial) -> Planner:
+        return self._planner
+
+    def _scheduler_of(self, trial: Trial) -> Scheduler:
+        return self._scheduler
 
     def _plan(self) -> Plan | None:
-        """Passes over a streamed file take turns with the other trials, so that one core serves both."""
-        if not self._streamed:
-            return self._plan_in_memory()
-        latest = next(reversed(self.standings.trials.values()), None)
-        if latest and self._lane_of(latest):
-            return self._plan_in_memory() or self._streamed.plan(self.standings, self._pass_seconds())
-        return self._streamed.plan(self.standings, self._pass_seconds()) or self._plan_in_memory()
-
-    def _plan_in_memory(self) -> Plan | None:
         insist = not self.standings.has_prospect
         allowances = self._pace.allowances(
             self._workers.size, self.seconds_left() - self._dispatcher.backlog()
@@ -161,21 +149,21 @@ class Search:
         standings = self.standings
         if len(standings.trials) >= self._budget.trials or standings.hopeless or not (plan := self._plan()):
             return False
-        trial = standings.start(plan)
-        if lane := self._lane_of(trial):
-            lane.running = trial
-            trial.features = f"{describe(plan.candidate.recipe, self._case.traits)}, streamed"
+        self._begin(standings.start(plan))
+        return True
+
+    def _begin(self, trial: Trial) -> None:
         self._dispatcher.add(
             [self._order(trial, fold) for fold in range(self._race.first_folds(trial))], Priority.NEW_TRIAL
         )
-        return True
 
-    def _order(self, trial: Trial, fold: int | None) -> Order:
-        left = self.seconds_left() if self.standings.has_model else math.inf
-        left = self._pass_seconds() if self._lane_of(trial) else left
-        job, seconds, needs = self._pace.job(trial, fold, left, latency=self.standings.limit is not None)
-        if self._lane_of(trial):  # it cannot hang a worker, and its refit comes with its pass
-            seconds, needs = 0.0 if fold is None else seconds, Needs()
+    def _seconds_for(self, trial: Trial) -> float:
+        return self.seconds_left() if self.standings.has_model else math.inf
+
+    def _order(self, trial: Trial, fold: int | None, needs: Needs | None = None) -> Order:
+        latency = self.standings.limit is not None
+        job, seconds, usual_needs = self._pace.job(trial, fold, self._seconds_for(trial), latency=latency)
+        needs = needs or usual_needs
         on_outcome = (
             partial(self._on_refit, trial)
             if fold is None
@@ -196,19 +184,20 @@ class Search:
             return
         result: FoldResult = outcome.value
         trial.take_fold(fold, result)
-        lane = self._lane_of(trial)
         if self._budget.timed:
-            (lane.planner if lane else self._planner).observe(trial.plan, result)
+            self._planner_of(trial).observe(trial.plan, result)
         if self.standings.limit and not self.standings.limit.admits(trial, result.milliseconds):
             trial.status, trial.loss = Status.PRUNED, math.inf
             self._finish(trial)
         elif len(trial.results) == self._n_folds:
-            self.standings.judge(trial)
-            self._planner.observe_best(trial.candidate, trial.position)
-            self._finish(trial)
-            self._refit([trial] if lane else [])
+            self._complete(trial)
         elif self._race.ends_heat(trial, fold):
             self._after_heat(trial)
+
+    def _complete(self, trial: Trial) -> None:
+        self.standings.judge(trial)
+        self._planner.observe_best(trial.candidate, trial.position)
+        self._finish(trial)
 
     def _after_hang(self, trial: Trial, seconds: float) -> None:
         """Its other folds would hang as well, and waiting past the budget is unlikely to help."""
@@ -234,8 +223,7 @@ class Search:
 
     def _finish(self, trial: Trial) -> None:
         seconds = trial.seconds if self._budget.timed else trial.plan.seconds * len(trial.results)
-        scheduler = lane.scheduler if (lane := self._lane_of(trial)) else self._scheduler
-        scheduler.finish(trial, max(seconds, trial.plan.seconds if trial.error else 0))
+        self._scheduler_of(trial).finish(trial, max(seconds, trial.plan.seconds if trial.error else 0))
         trial.results.clear()
         self.has_news = True
         trial.finished_at = self._budget.elapsed()
@@ -249,7 +237,7 @@ class Search:
     def _on_refit(self, trial: Trial, outcome: Outcome) -> None:
         if outcome.error:
             self.standings.fail(trial, outcome.error)
-        elif trial.predictions or not self._lane_of(trial):  # an outclassed pass would only hold memory
+        else:
             trial.take_refit(outcome.value)
         for listener in self.on_refit:
             listener(trial)

@@ -20,8 +20,7 @@ from automl.search.planning import automatic_folds
 from automl.search.recorder import Recorder
 from automl.search.resumption import finished_result, is_current, refuse_another_search, resume
 from automl.search.standings import Standings
-from automl.search.streamed import streams
-from automl.search.trial import Status
+from automl.search.streamed_search import StreamedSearch
 from automl.store.folder import claimed
 from automl.store.status import last_status
 from automl.workers import Workers
@@ -67,7 +66,7 @@ def run(
         progress.announce(
             f"Searching for the best {draft.scorer.name}: {case.problem.folds.name}, {workers.size} workers."
         )
-        search = Search(case, request, workers)
+        search = (StreamedSearch if request.stream else Search)(case, request, workers)
         recorder = Recorder(folder, case, request, search) if folder else None
         earlier = resume(folder, case, search) if folder else None
         if recorder:
@@ -78,14 +77,7 @@ def run(
             result = earlier if earlier and is_current(earlier, search, request) else search.conclude()
             if recorder:
                 recorder.end(result, finished=not cause)
-        if search.lacks_refit:
-            message = (
-                "There was no time to refit, so the model has not learned from the rows that validated it."
-            )
-            warnings.warn(message, AutoMLWarning, stacklevel=3)
-        passes = [trial for trial in search.standings.trials.values() if streams(trial.candidate.family)]
-        if request.stream and passes and all(trial.status is Status.RUNNING for trial in passes):
-            message = "No pass over the file was finished, so the model knows only its sample."
+        for message in search.shortfalls():
             warnings.warn(message, AutoMLWarning, stacklevel=3)
         if cause:
             message = f"The search ended early; keeping the best ensemble so far. {cause}"

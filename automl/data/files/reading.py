@@ -48,6 +48,8 @@ class Reading:
         self.source = Source(file, frozenset(map(name_key, self._features)))
         self._dialect = Dialect(self.source, self._spelled)
         self._untidy: Frame = {}
+        self.spelled_target: Column | None = None
+        """How `typed` found its numbers written, if it converted them."""
 
     def whole(self) -> Frame:
         """Every row, tidied but not yet converted."""
@@ -82,6 +84,7 @@ class Reading:
                 columns[name] = replace(column, separator=self.source.separator)
             elif self._format == "delimited" or column.marks:  # elsewhere "1" is a string on purpose
                 typed[name] = converted_labels(column, texts[name])
+                self.spelled_target = replace(column, markers=(), separator=self.source.separator)
         # Free text stays as it is written, as it does in a frame.
         for name, cells in self._untidy.items():
             if name != target and typed[name] is frame[name]:

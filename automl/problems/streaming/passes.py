@@ -137,7 +137,7 @@ class Passes:
             resource.close()
 
     def _usable_rows(self) -> tuple[int, int]:
-        """Of each spool. The start of a file that is sorted by its target would undo what the sample teaches."""
+        """Of each spool. The start of a file sorted by its target would undo what the sample teaches."""
         assert self._sampled
         is_even = self._is_typed or self._likeness.holds
         return (self._training.rows, self._withheld.rows) if is_even else self._sampled
@@ -183,7 +183,9 @@ class Passes:
         for spool, chosen in ((self._training, ~part.is_withheld), (self._withheld, part.is_withheld)):
             spool.add(rows[chosen], None if part.times is None else part.times[chosen])
 
-    def _learn(self, learner: Learner, batches: Iterable[Floats], like: Labels, should_stop: Callable[[], bool]) -> None:
+    def _learn(
+        self, learner: Learner, batches: Iterable[Floats], like: Labels, should_stop: Callable[[], bool]
+    ) -> None:
         """`like` are the sample's labels as they are trained on, with any class weights."""
         meter, class_weights = self.meter, _class_weights(self._truth, like)
         assert meter

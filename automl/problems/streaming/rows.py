@@ -19,7 +19,6 @@ from automl.problems.streaming.sample import Sample
 from automl.validation import Folds
 
 
-
 @dataclass(frozen=True)
 class Part:
     """Of some of the file's rows, those that have a target and a weight above zero."""
@@ -33,7 +32,7 @@ class Part:
 
 
 class _Strays(tuple[str, ...]):
-    """As a column's markers, it makes missing whatever is no number, and remembers an example."""
+    """As a column's markers, it makes missing whatever cannot be read, and remembers an example."""
 
     example: str | None = None
 
@@ -50,7 +49,9 @@ class FileRows:
         self._is_withheld = np.ones(len(dataset.y), bool)
         self._is_withheld[fold.train] = False
         self._target = Column(target.name, "number", "")
-        if target.task is not Task.REGRESSION:
+        if target.task is Task.REGRESSION:
+            self._target = sample.spelled_target or self._target
+        else:
             self._target = Column(target.name, "category", "", tuple(map(level_name, target.labels)))
         self._first_time, self._groups = np.inf, None
         if dataset.times is not None:
@@ -58,8 +59,9 @@ class FileRows:
         elif roles.group is not None and sample.groups is not None:
             names = set(map(level_name, factorize(sample.groups[dataset.kept_rows[fold.valid]])[1])) - {""}
             self._groups = Column(roles.group, "category", "", tuple(names), buckets=1)
-        # A word among numbers that the sample did not show must not end the stream.
-        self._strays = {column.name: _Strays(column.markers) for column in dataset.schema.of_kind("number")}
+        # A word among numbers or dates that the sample did not show must not end the stream.
+        spelled = (*dataset.schema.of_kind("number"), *dataset.schema.of_kind("datetime"))
+        self._strays = {column.name: _Strays(column.markers) for column in spelled}
         self._schema = replace(
             dataset.schema,
             columns=tuple(replace(c, markers=self._strays.get(c.name, c.markers)) for c in dataset.schema),

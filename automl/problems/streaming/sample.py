@@ -1,83 +1,29 @@
 """The first pass over a streamed file: it counts the rows, and keeps an even sample of them."""
 
 import time
-from bisect import insort
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from automl.arrays import Floats, Ints
 from automl.data import Column, Roles
 from automl.data.dataset import target_name
 from automl.data.files.reading import CELLS_AT_ONCE, Reading
 from automl.data.files.table_file import TableFile
-from automl.data.frames import Cells, Frame, Name, as_cells, factorize, row_count
-from automl.data.levels import level_name
+from automl.data.frames import Cells, Frame, Name, factorize, row_count
 from automl.data.numbers import parse_number
 from automl.data.target_inference import MAX_CLASSES, MAX_GUESSED_CLASSES
 from automl.errors import InputError
 from automl.problems.streaming.ahead import read_ahead
+from automl.problems.streaming.reservoir import Reservoir
 
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_ROWS, _MOST_ROWS = 5_000, 1_000_000
-_SLACK = 1.3
-# A rare class gets enough rows to be validated on, as far as that leaves the sample even.
-_CLASS_ROWS, _INSISTED_SHARE = 50, 0.02
+# Enough for a rare class to be learned and validated.
+_CLASS_ROWS = 50
 _REPORT_SECONDS = 5.0
-
-
-class _Reservoir:
-    """Each row draws a lot, and the lowest lots stay. Rows keep their order."""
-
-    def __init__(self, size: int) -> None:
-        self._size, self._highest = size, 1.0
-        self._parts: list[Frame] = []
-        self._lots: Floats = np.zeros(0)
-        self.positions: Ints = np.zeros(0, np.int64)
-        self.classes: dict[str, list[tuple[float, int]]] = {}
-        """Of each class, the lowest lots and their positions. These rows stay in any case."""
-
-    def insist(self, labels: Cells, start: int, lots: Floats) -> None:
-        codes, values = factorize(labels)
-        kept = [self.classes.setdefault(level_name(value), []) for value in values[: MAX_CLASSES + 2]]
-        room = min(max(int(_INSISTED_SHARE * self._size / max(len(self.classes), 1)), 1), _CLASS_ROWS)
-        highest = np.zeros(len(values) + 1)
-        highest[: len(kept)] = [rows[room - 1][0] if len(rows) >= room else 1.0 for rows in kept]
-        low = np.flatnonzero(lots < highest[codes])
-        for row in low[np.argsort(lots[low])].tolist():
-            if lots[row] < highest[codes[row]]:
-                insort(rows := kept[codes[row]], (lots[row], start + row))
-                del rows[room:]
-                highest[codes[row]] = rows[-1][0] if len(rows) == room else 1.0
-
-    def add(self, frame: Frame, start: int, lots: Floats) -> None:
-        rows = self._staying(lots, start + np.arange(len(lots)))
-        self._parts.append({name: cells[rows] for name, cells in frame.items()})
-        self._lots, self.positions = np.r_[self._lots, lots[rows]], np.r_[self.positions, start + rows]
-        if len(self._lots) > _SLACK * self._size + len(self.classes):
-            self.frame()
-
-    def frame(self) -> Frame:
-        if len(self._lots) > self._size:
-            self._highest = float(np.partition(self._lots, self._size)[self._size])
-        rows = self._staying(self._lots, self.positions)
-        parts, names = self._parts, dict.fromkeys(name for part in self._parts for name in part)
-        self._parts = [{name: _joined(parts, name)[rows] for name in names}]
-        self._lots, self.positions = self._lots[rows], self.positions[rows]
-        return self._parts[0]
-
-    def _staying(self, lots: Floats, positions: Ints) -> Ints:
-        insisted = [position for rows in self.classes.values() for _, position in rows]
-        return np.flatnonzero((lots < self._highest) | np.isin(positions, insisted))
-
-
-def _joined(parts: list[Frame], name: Name) -> Cells:
-    """A part of a JSON Lines file may lack the column."""
-    pieces = [pd.Series(part[name] if name in part else [None] * row_count(part)) for part in parts]
-    filled = [piece for piece in pieces if len(piece)] or pieces
-    return as_cells(pd.concat(filled, ignore_index=True), str(name))
 
 
 class Sample(Reading):
@@ -94,17 +40,23 @@ class Sample(Reading):
         deadline: float,
         announce: Callable[[str], None],
         fitted: Iterable[Column] = (),
+        *,
+        may_weigh: bool,
     ) -> None:
+        """Unless rows `may_weigh` differently, a rare class gets only one row more than its share."""
         super().__init__(file, roles.column_names, fitted)
         self._roles, self._size, self._seed = roles, size, seed
         self._deadline, self._announce = deadline, announce
         self._target: Name = ""
+        self._class_rows = _CLASS_ROWS if may_weigh else 1
         self._tracks_classes = "regression" not in (roles.metric_task, str(roles.task).lower())
         self.n_rows = 0
         """In the file, as far as it was read."""
         self.is_cut_short = False
         self.groups: Cells | None = None
         """The sampled rows' cells in the group column."""
+        self.weights: Floats | None = None
+        """Of the sampled rows, if a rare class has more than its share of them."""
 
     def whole(self) -> Frame:
         frame = super().whole()
@@ -121,7 +73,7 @@ class Sample(Reading):
                 if reservoir is None:
                     self._target = target_name(frame, self._roles)
                     default = min(max(_SAMPLE_CELLS // len(frame), _FEWEST_ROWS), _MOST_ROWS)
-                    reservoir = _Reservoir(self._size or default)
+                    reservoir = Reservoir(self._size or default, self._class_rows)
                 elif (now := time.monotonic()) > self._deadline:
                     self.is_cut_short = True
                     break
@@ -135,18 +87,23 @@ class Sample(Reading):
         if reservoir is None:
             return {}
         sample, self.positions = reservoir.frame(), reservoir.positions
+        if self._tracks_classes and self._class_rows > 1:
+            self.weights = reservoir.weights()
         if self.is_cut_short:
             self._report_cut(sample[self._target])
         return sample
 
-    def _insist_on_classes(self, reservoir: _Reservoir, frame: Frame, lots: Floats) -> None:
+    def _insist_on_classes(self, reservoir: Reservoir, frame: Frame, lots: Floats) -> None:
         if not self._tracks_classes or self._target not in frame:
             return
         reservoir.insist(frame[self._target], self.n_rows, lots)
         is_asked = bool(self._roles.task or self._roles.metric_task)
         are_classes = is_asked or any(parse_number(name) is None for name in reservoir.classes)
         if len(reservoir.classes) > (MAX_CLASSES + 1 if are_classes else MAX_GUESSED_CLASSES + 1):
-            reservoir.classes, self._tracks_classes = {}, False
+            # If few rows have the other values, the sample must still show that there are many.
+            is_varied = reservoir.counts.most_common(1)[0][1] < reservoir.counts.total() / MAX_GUESSED_CLASSES
+            shown = () if is_varied else islice(reservoir.classes.items(), MAX_GUESSED_CLASSES + 2)
+            reservoir.classes, self._tracks_classes = {name: rows[:1] for name, rows in shown}, False
 
     def _report_cut(self, labels: Cells) -> None:
         cause = f"The time budget allowed reading only the first {self.n_rows:,} rows of {self.source.file}"

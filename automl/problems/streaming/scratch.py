@@ -11,7 +11,7 @@ from automl.errors import SearchError
 from automl.workers.memory import available_memory
 
 # Where /tmp is kept in memory, this is the place for large files.
-_ON_DISK = Path("/var/tmp")  # noqa: S108
+_ON_DISK = Path("/var/tmp")
 _IN_MEMORY = ("tmpfs", "ramfs")
 _MEMORY_SHARE = 0.25
 
@@ -23,8 +23,9 @@ def folder_with_room(size: int) -> Path:
     for folder in (usual, _ON_DISK) if has_spare else (usual,):
         if _room(folder) >= size:
             return folder
+    cause = " is in memory and" if _is_in_memory(usual) else ""
     raise SearchError(
-        f"The streamed rows need {size / 1e6:,.0f} MB, but {usual}{' is in memory and' * _is_in_memory(usual)} "
+        f"The streamed rows need {size / 1e6:,.0f} MB, but {usual}{cause} "
         f"has room for {_room(usual) / 1e6:,.0f} MB. Set TMPDIR to a disk with room."
     )
 

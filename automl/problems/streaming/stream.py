@@ -16,6 +16,7 @@ from automl.problems.streaming.rows import FileRows
 from automl.problems.streaming.sample import Sample
 from automl.search.case import Request
 from automl.search.streamed import streams
+from automl.validation.custom import UserMetric
 from automl.workers import Workers
 
 _SAMPLING_SHARE = 0.4
@@ -50,7 +51,14 @@ class Stream:
 
     def _reading(self, deadline: float, fitted: Schema) -> Sample:
         roles, seed = self._request.roles, self._request.seed
-        return Sample(self._file, roles, self._sample_rows, seed, deadline, self._announce, fitted)
+        # The user's own metrics and estimators may take no weights.
+        may_weigh = not (
+            isinstance(self._request.metric.definition, UserMetric)
+            or self._request.space.toolkit.own_families
+        )
+        return Sample(
+            self._file, roles, self._sample_rows, seed, deadline, self._announce, fitted, may_weigh=may_weigh
+        )
 
     def _streamed(self, dataset: Dataset) -> Dataset:
         rows = self._sample.n_rows
@@ -64,7 +72,10 @@ class Stream:
             note = f"No online family is searched, so only {dataset.frame_rows:,} of {rows:,} rows are used."
         self._dataset = replace(dataset, streamed_rows=rows, notes=(*dataset.notes, note))
         pa.default_memory_pool().release_unused()  # the sample's text
-        return self._dataset
+        if self._sample.weights is None:
+            return self._dataset
+        weight = self._sample.weights[dataset.kept_rows] * (1 if dataset.weight is None else dataset.weight)
+        return replace(self._dataset, weight=weight)
 
     def _rows(self, problem: Problem) -> FileRows:
         return FileRows(self._sample, self._dataset, self._request.roles, problem.folds)
