@@ -6,6 +6,7 @@ It needs every period of every series, so gaps are filled with zero sales and th
 import json
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import lightgbm
@@ -27,6 +28,7 @@ WEEKLY = {
 
 
 def main(folder: Path) -> None:
+    warnings.filterwarnings("ignore", "Found null values")
     about = json.loads((folder / "about.json").read_text())
     target, keys, date = about["target"], about["series_keys"], about["time"]
     train, test = (pd.read_parquet(folder / f"{part}.parquet") for part in ("train", "test"))

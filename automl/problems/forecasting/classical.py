@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -50,6 +50,8 @@ class Classical(Family):
     takes_missing = True
     takes_categories = True
     copies = 0.5
+    library: ClassVar[str | None] = None
+    """Imported before the clock starts, or its first fit would make the family look slow."""
 
     @abstractmethod
     def method(

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,8 @@ def _anchored(job: FoldJob, problem: Problem) -> FoldResult:
 
 
 def _classical(job: FoldJob, problem: Problem, family: Classical) -> FoldResult:
+    if family.library:
+        import_module(family.library)
     started, table, parameters = time.time(), as_windows(problem.table), job.candidate.parameters
     deadline = min(job.deadline, started + job.seconds)
     valid = np.arange(1) if job.fold is None else problem.folds.splits[job.fold].valid

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,9 @@ def _classical(space: FamilySpace, n_series: int) -> FamilySpace:
     }
     parameters = dict(space.parameters)
     if (domain := parameters.get("series")) and not domain.choices:
-        ends = {end: min(getattr(domain, end), n_series) for end in ("default", "low", "high")}
+        ends: dict[str, Any] = {
+            end: min(getattr(domain, end), n_series) for end in ("default", "low", "high")
+        }
         parameters["series"] = replace(domain, **ends)
     return FamilySpace(space.name, parameters, features)
 

@@ -89,6 +89,7 @@ class ExponentialSmoothing(Statistical):
     """Additive errors and seasons, and optionally a damped trend. On logarithms they multiply instead."""
 
     name = "exponential_smoothing"
+    library = "statsmodels.tsa.exponential_smoothing.ets"
     seconds_per_series = 0.05
 
     def estimate(self, values: Floats, season: int, parameters: Settings) -> Floats:
@@ -125,6 +126,7 @@ class Arima(Statistical):
     """On seasonally adjusted values. Up to order two, the mean of stable parameters is stable too."""
 
     name = "arima"
+    library = "statsmodels.tsa.statespace.sarimax"
     seconds_per_series = 0.15
 
     def estimate(self, values: Floats, season: int, parameters: Settings) -> Floats:
