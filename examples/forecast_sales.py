@@ -6,7 +6,7 @@ import pandas as pd
 from automl import AutoForecaster
 
 rng = np.random.default_rng(0)
-days = pd.date_range("2024-01-01", periods=240)
+days = pd.date_range("2024-01-01", periods=150)
 df = pd.MultiIndex.from_product([["north", "south", "harbour"], days], names=["shop", "date"]).to_frame(
     index=False
 )
@@ -25,9 +25,9 @@ if __name__ == "__main__":
         series="shop",
         horizon=14,
         known=["promotion"],
-        max_trials=6,
+        max_trials=4,
     ).fit(history)
-    print(model.leaderboard()[["name", "score", "weight"]].head(8))
+    print(model.leaderboard()[["name", "score", "weight"]])
 
     forecast = model.predict(coming.drop(columns="sales"), coverage=0.9)
     print(forecast.head())

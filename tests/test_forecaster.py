@@ -105,20 +105,20 @@ def test_no_value_after_the_origin_changes_a_forecast(model, seed):
 
 
 def test_no_later_value_changes_the_validation_forecasts_of_a_fold():
-    def oldest_fold(frame):
+    def latest_fold(frame):
         families = ["exponential_smoothing", "autoregression", "lightgbm"]
         fixed = SMALL | {"lightgbm": {"rounds": 4}, "portfolio": [{"family": name} for name in families]}
         fitted = AutoForecaster(**SHOPS, **QUICK, max_trials=3, space=fixed).fit(frame)
         data = fitted._materials.data()
-        table = data.dataset.table.take(data.folds.splits[-1].valid)
+        table = data.dataset.table.take(data.folds.splits[0].valid)
         first = table.take(np.flatnonzero(table.rows.origins == table.rows.origins.min()))
-        fits = [trial.fold_fits[1] for trial in fitted._materials.originals.values()]
+        fits = [trial.fold_fits[0] for trial in fitted._materials.originals.values()]
         return first.rows.origins[0], [fit.predict(first) for fit in (fits[0], fits[2])]
 
-    origin, before = oldest_fold(TRAIN)
+    origin, before = latest_fold(TRAIN)
     after = TRAIN["date"] > TRAIN["date"].min() + pd.Timedelta(days=int(origin))
     changed = TRAIN.assign(sales=TRAIN["sales"].mask(after, 7.0), visitors=TRAIN["visitors"].mask(after, 0.0))
-    np.testing.assert_allclose(oldest_fold(changed)[1], before, rtol=1e-5)
+    np.testing.assert_allclose(latest_fold(changed)[1], before, rtol=1e-5)
 
 
 def test_future_rows_keep_their_order_and_may_be_of_a_new_series(model):
@@ -181,7 +181,7 @@ def test_a_run_folder_is_reensembled_and_refitted(model):
 def test_one_monthly_series_with_a_trend_is_continued(metric):
     months = pd.date_range("2018-01-31", periods=66, freq="ME")
     values = pd.Series(1e9 * 1.01 ** np.arange(66) * (1 + 0.2 * np.sin(months.month * np.pi / 6)), months)
-    fitted = AutoForecaster(metric, horizon=3, max_trials=5, space=SMALL, **QUICK).fit(
+    fitted = AutoForecaster(metric, horizon=3, max_trials=6, space=SMALL, **QUICK).fit(
         values[:60].rename("y")
     )
     forecast = fitted.predict()

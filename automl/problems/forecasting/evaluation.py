@@ -70,7 +70,9 @@ class _RelativeProblem(Problem):
 
 def evaluate(job: FoldJob, problem: Problem) -> FoldResult:
     family = problem.toolkit.families[job.candidate.family]
-    return _classical(job, problem, family) if isinstance(family, Classical) else _anchored(job, problem)
+    result = _classical(job, problem, family) if isinstance(family, Classical) else _anchored(job, problem)
+    # The first fold is the latest, so its model is the one to stand in if there is no time to refit.
+    return result if job.fold in (None, 0) else replace(result, fitted=None)
 
 
 def _anchored(job: FoldJob, problem: Problem) -> FoldResult:
@@ -79,6 +81,7 @@ def _anchored(job: FoldJob, problem: Problem) -> FoldResult:
         recipe["differencing"] = "none"
     anchor = Anchor.of(as_windows(problem.table), recipe["differencing"], recipe["series_scale"])
     parts: dict[str, Any] = vars(problem) | {"labels": anchor.relative(problem.labels)}
+    parts["folds"] = replace(problem.folds, refit=False)  # so that any fold returns its model
     relative = _RelativeProblem(**parts, original=problem, anchor=anchor)
     result = replace(job, candidate=replace(job.candidate, recipe=recipe)).run(relative)
     curve = result.curve
