@@ -1,5 +1,6 @@
 """N-grams against scikit-learn, their graph against NumPy, and text through the public interface."""
 
+import tracemalloc
 import uuid
 from dataclasses import replace
 from itertools import islice
@@ -110,6 +111,19 @@ def test_a_text_is_read_once_until_memory_runs_out(monkeypatch):
     for _ in range(2):
         assert memo.remembered(reader, np.array(["c", "d"], object)) == [("c",), ("d",)]
     assert read == ["ab", "c", "d", "c", "d"]
+
+
+def test_remembered_texts_count_against_the_memory_allowed(monkeypatch):
+    def reader(texts):
+        return [(len(text),) for text in texts]
+
+    monkeypatch.setattr(memo, "_MOST_BYTES", 10**6)
+    tracemalloc.start()
+    for request in range(100):
+        memo.remembered(reader, np.array([f"{request:100000}"], object))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 2 * 10**6
 
 
 @pytest.mark.parametrize(
@@ -240,8 +254,14 @@ def _name(rng, n):
 
 STRINGS = {
     "name": ("text", _name),
-    "email": ("text", lambda rng, n: f"u{n}@{rng.choice(['mail.example', 'shop.test', 'uni.invalid'])}"),
-    "ticket": ("text", lambda rng, n: f"{rng.choice(['PC', 'SOTON/O.Q.', 'CA.', ''])}{10_000 + 7 * n}"),
+    "email": (
+        "text",
+        lambda rng, n: f"u{n * 6181 % 10_007}@{rng.choice(['mail.example', 'shop.test', 'uni.invalid'])}",
+    ),
+    "ticket": (
+        "text",
+        lambda rng, n: f"{rng.choice(['PC', 'SOTON/O.Q.', 'CA.', ''])}{n * 18_547 % 30_011}",
+    ),
     "user_id": ("ignore", _name),
     "random": ("ignore", lambda rng, n: str(uuid.UUID(bytes=rng.bytes(16), version=4))),
     "token": (
@@ -250,6 +270,11 @@ STRINGS = {
     ),
     "customer": ("ignore", lambda rng, n: f"{rng.integers(10_000):04}-{_random(rng, LATIN.upper(), 5)}"),
     "counter": ("ignore", lambda rng, n: f"{n}_row_{7 * n}.jpg"),
+    "sorted": ("ignore", lambda rng, n: f"{('train', 'valid', 'test')[n // 70 % 3]}_{n}"),
+    "phrase": ("ignore", lambda rng, n: f"Case No. {10**6 - 31 * n}"),
+    "unspaced": ("ignore", lambda rng, n: f"订单{n}"),
+    "measures": ("text", lambda rng, n: f"{rng.integers(90)} rooms on {rng.integers(90)} floors"),
+    "numbered": ("text", lambda rng, n: f"{n}. Ask {_name(rng, n)} today"),
     "hexadecimal": ("ignore", lambda rng, n: f"x{n:x}"),
     "stamped": ("ignore", lambda rng, n: f"{1_700_000_000 + 977 * n:x}{rng.bytes(8).hex()}"),
     "alias": ("ignore", lambda rng, n: f"{_random(rng, LATIN, rng.integers(6, 12))}@example.com"),
@@ -269,6 +294,6 @@ def test_messy_strings_are_text_and_identifiers_are_dropped(rows):
 def test_a_file_name_that_gives_the_target_away_is_named():
     animals = np.random.default_rng(0).choice(["cat", "horse", "pigeon"], 300)
     frame = pd.DataFrame(
-        {"file": [f"{animal}_{n}.jpg" for n, animal in enumerate(animals)], "target": animals}
+        {"file": [f"{animal}_{n * 6181 % 10_007}.jpg" for n, animal in enumerate(animals)], "target": animals}
     )
     assert "'file' gives the target away" in prepare(frame, None, Roles()).warnings[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from automl.arrays import Array, Ints
-from automl.data.frames import Name
+from automl.data.frames import Cells, Name
 from automl.data.numbers import EXACT_IN_FLOAT64
 from automl.data.scaling import spread_sample
 
@@ -17,6 +17,8 @@ ROW_IDENTIFIER = "row identifier"
 MIN_ROWS = 10
 
 _LAST_YEAR = 2100
+_NUMBER = re.compile(r"\d{1,18}")
+_NUMBERED_ROWS, _NUMBERED_CHARACTERS, _NUMBERED_SHARE = 500, 200, 0.9
 _ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "identifier"})
 _DATE_WORDS = frozenset({"date", "datum", "day", "time", "timestamp", "at", "created", "updated"})
 _ROW_NAMES = frozenset({"index", "idx", "key", "row", "row number", "row num", "rowid", "unnamed 0"})
@@ -57,6 +59,32 @@ def numeric_identifier(name: Name, numbers: Array, rows: Ints) -> str | None:
         if (sample == np.floor(sample)).all() and is_unique(len(pd.unique(numbers)), len(numbers)):
             return ROW_IDENTIFIER
     return None
+
+
+def counts_rows(cells: Cells) -> bool:
+    """Whether the strings' first or last number nearly always rises, or falls, from row to row.
+
+    >>> counts_rows(np.array([f"{'train' if n < 9 else 'test'}_{n}" for n in range(20)], object))
+    True
+    """
+    found = [_NUMBER.findall(value) for value in _some_strings(cells)]
+    ends = np.array([(int(numbers[0]), int(numbers[-1])) for numbers in found if numbers]).reshape(-1, 2)
+    steps = np.diff(ends, axis=0)
+    most = max((steps > 0).sum(axis=0).max(), (steps < 0).sum(axis=0).max())
+    return len(found) >= MIN_ROWS and bool(most >= _NUMBERED_SHARE * (len(found) - 1))
+
+
+def is_numbered_phrase(cells: Cells) -> bool:
+    """Whether the strings are one phrase around a counter, such as "Case No. 17"."""
+    sample = _some_strings(cells)
+    phrases = {_NUMBER.sub("0", value) for value in sample}
+    return len(phrases) == 1 and max(map(len, sample)) < _NUMBERED_CHARACTERS and counts_rows(cells)
+
+
+def _some_strings(cells: Cells) -> list[str]:
+    """In the order of their rows."""
+    sample = cells[:: len(cells) // _NUMBERED_ROWS + 1]
+    return [value[:_NUMBERED_CHARACTERS] for value in sample if isinstance(value, str) and value]
 
 
 def is_unique(distinct_count: int, row_count: int) -> bool:

@@ -12,7 +12,14 @@ from automl.arrays import Array, Ints
 from automl.data.column import Column, Kind, category
 from automl.data.dates import has_date_dtype
 from automl.data.frames import Cells, Name, factorize, is_missing, is_ordered
-from automl.data.identifiers import ROW_IDENTIFIER, is_id_name, is_unique, numeric_identifier
+from automl.data.identifiers import (
+    ROW_IDENTIFIER,
+    counts_rows,
+    is_id_name,
+    is_numbered_phrase,
+    is_unique,
+    numeric_identifier,
+)
 from automl.data.messy import is_messy
 from automl.data.numbers import has_number_dtype, is_marker
 from automl.data.scaling import fit_scale, spread_sample
@@ -82,13 +89,13 @@ def _from_objects(name: Name, cells: Cells) -> Column:
     if not is_ordered(cells) and (column := spelled_column(name, cells, _USUAL)):
         return column
     if len(cells) > LONG and not is_ordered(cells) and (sample := _sample_if_unique(cells)):
-        return _as_text(name, sample, len(sample)) or Column(name, "ignore", ROW_IDENTIFIER)
+        return _as_text(name, cells, sample, len(sample)) or Column(name, "ignore", ROW_IDENTIFIER)
     codes, values = factorize(cells)
     if not all(isinstance(value, Hashable) for value in values):
         return Column(name, "ignore", "lists or dicts")
     if is_ordered(cells):
         return replace(category(name, cells, codes, values), reason="ordered categories")
-    if text := _as_text(name, _real_values(values), int((codes >= 0).sum())):
+    if text := _as_text(name, cells, _real_values(values), int((codes >= 0).sum())):
         return text
     if is_unique(len(values), len(cells)):
         return Column(name, "ignore", ROW_IDENTIFIER)
@@ -109,11 +116,12 @@ def _real_values(values: Sequence[object]) -> list[object]:
     return [value for value in values if not is_marker(value)]
 
 
-def _as_text(name: Name, values: Sequence[object], row_count: int) -> Column | None:
+def _as_text(name: Name, cells: Cells, values: Sequence[object], row_count: int) -> Column | None:
+    """Not if they number the rows: in a file sorted by its label, the digits would give that away."""
     if _is_prose(values, row_count):
-        return Column(name, "text", _PROSE)
+        return None if is_numbered_phrase(cells) else Column(name, "text", _PROSE)
     if len(values) > _MESSY_SHARE * row_count and not is_id_name(name) and is_messy(values):
-        return Column(name, "text", _MESSY)
+        return None if counts_rows(cells) else Column(name, "text", _MESSY)
     return None
 
 

@@ -3,6 +3,7 @@
 A reading depends on the text alone, so sharing it carries nothing from one fold to another.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ class _Readings:
 
     def add(self, texts: list[str], found: Sequence[Sized]) -> None:
         size = sum(_BYTES_PER_TEXT + getattr(one, "nbytes", 8 * len(one)) for one in found)
+        size += sum(map(sys.getsizeof, texts))  # as keys, they outlive the caller's own
         self.by_text.update(zip(texts, found, strict=True))
         self.arrivals.append((texts, size))
         self.nbytes += size
