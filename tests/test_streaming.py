@@ -236,6 +236,13 @@ def test_rows_are_not_kept_in_a_temporary_folder_that_would_fill_the_memory(tmp_
         streaming().fit(saved(log(rows=1000), tmp_path))
 
 
+def test_a_short_budget_takes_a_smaller_sample_unless_the_run_may_be_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr("automl.problems.streaming.stream._CELLS_PER_SECOND", 30)
+    path, arguments = saved(log(), tmp_path), {"sample_rows": None, "time_budget": 600}
+    assert len(streaming(**arguments).fit(path).oof_predictions_) == 6000
+    assert len(streaming(**arguments, run_dir=tmp_path / "run").fit(path).oof_predictions_) == ROWS
+
+
 def test_a_search_that_ends_before_any_pass_says_so(tmp_path, monkeypatch):
     def interrupt(_row):
         raise KeyboardInterrupt

@@ -84,6 +84,8 @@ class Passes:
         assert isinstance(family, OnlineFamily)
         name, began = job.candidate.name or f"{family.name}_{job.number}", time.time()
         family.warm_up()
+        if stopped.is_set():
+            raise CancelledError
 
         def is_time_to_learn() -> bool:
             shape = Shape(self._rows.done, self._x.shape[1], self._truth.n_outputs)

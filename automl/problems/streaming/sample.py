@@ -19,7 +19,6 @@ from automl.errors import InputError
 from automl.problems.streaming.ahead import read_ahead
 from automl.problems.streaming.reservoir import Reservoir
 
-_SAMPLE_CELLS = 10_000_000
 _FEWEST_ROWS, _MOST_ROWS = 5_000, 1_000_000
 # Enough for a rare class to be learned and validated.
 _CLASS_ROWS = 50
@@ -41,11 +40,12 @@ class Sample(Reading):
         announce: Callable[[str], None],
         fitted: Iterable[Column] = (),
         *,
+        cells: int,
         may_weigh: bool,
     ) -> None:
-        """Unless rows `may_weigh` differently, a rare class gets only one row more than its share."""
+        """It keeps `size` rows, or else about `cells` cells. Rare classes get more if it `may_weigh`."""
         super().__init__(file, roles.column_names, fitted)
-        self._roles, self._size, self._seed = roles, size, seed
+        self._roles, self._size, self._cells, self._seed = roles, size, cells, seed
         self._deadline, self._announce = deadline, announce
         self._target: Name = ""
         self._class_rows = _CLASS_ROWS if may_weigh else 1
@@ -72,7 +72,7 @@ class Sample(Reading):
                     continue
                 if reservoir is None:
                     self._target = target_name(frame, self._roles)
-                    default = min(max(_SAMPLE_CELLS // len(frame), _FEWEST_ROWS), _MOST_ROWS)
+                    default = min(max(self._cells // len(frame), _FEWEST_ROWS), _MOST_ROWS)
                     reservoir = Reservoir(self._size or default, self._class_rows)
                 elif (now := time.monotonic()) > self._deadline:
                     self.is_cut_short = True

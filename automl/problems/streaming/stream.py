@@ -20,6 +20,7 @@ from automl.validation.custom import UserMetric
 from automl.workers import Workers
 
 _SAMPLING_SHARE = 0.4
+_SAMPLE_CELLS, _CELLS_PER_SECOND = 10_000_000, 170_000
 
 
 class Stream:
@@ -31,7 +32,7 @@ class Stream:
 
     def dataset(self) -> Dataset:
         budget, roles = self._request.budget, self._request.roles
-        self._sample = self._reading(budget.started + _SAMPLING_SHARE * budget.seconds, Schema(()))
+        self._sample = self._reading(budget.seconds, Schema(()))
         return self._streamed(prepare(self._file, None, roles, reading=self._sample))
 
     def dataset_again(self, schema: Schema) -> Dataset:
@@ -49,15 +50,26 @@ class Stream:
     def status(self) -> str:
         return self._router.status() if self._router else ""
 
-    def _reading(self, deadline: float, fitted: Schema) -> Sample:
+    def _reading(self, seconds: float, fitted: Schema) -> Sample:
         roles, seed = self._request.roles, self._request.seed
+        deadline = self._request.budget.started + _SAMPLING_SHARE * seconds
+        # Typing a full sample would use up a short budget. A run folder's must suit a later budget too.
+        cells = _SAMPLE_CELLS if self._request.run_dir else min(_SAMPLE_CELLS, _CELLS_PER_SECOND * seconds)
         # The user's own metrics and estimators may take no weights.
         may_weigh = not (
             isinstance(self._request.metric.definition, UserMetric)
             or self._request.space.toolkit.own_families
         )
         return Sample(
-            self._file, roles, self._sample_rows, seed, deadline, self._announce, fitted, may_weigh=may_weigh
+            self._file,
+            roles,
+            self._sample_rows,
+            seed,
+            deadline,
+            self._announce,
+            fitted,
+            cells=int(cells),
+            may_weigh=may_weigh,
         )
 
     def _streamed(self, dataset: Dataset) -> Dataset:
