@@ -432,7 +432,7 @@ def test_percentages_are_fractions(write):
 
 
 def test_padded_free_text_is_the_same_in_a_file_and_a_frame(write):
-    frame = FRAME[["age", "target"]].assign(note=[f"  the word {n} again " for n in range(N)])
+    frame = FRAME[["age", "target"]].assign(note=[f"  the word {n * 37 % N} again " for n in range(N)])
     path, roles = write(csv(frame)), Roles(target="target")
     expected = prepare(frame, None, roles)
     assert_same_table(prepare(path, None, roles).table, expected.table)

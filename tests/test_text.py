@@ -20,6 +20,7 @@ from automl.data import Roles, prepare
 from automl.features.vocabulary import fit_vocabularies
 from automl.graph.quiet_runtime import import_onnxruntime
 from automl.search.evaluation import FoldJob
+from automl.search.relevance import narrowed
 from automl.text import memo
 from automl.text.bayes import Counts
 from automl.text.descent import descend
@@ -230,7 +231,7 @@ def test_a_search_on_text_without_spaces_is_saved_refitted_and_exported(in_proce
 
     train, new = frame(600, 0), frame(100, 1)
     new.loc[0, "text"] = None
-    model = quick(max_trials=3, cv=3, run_dir=tmp_path / "run").fit(train)
+    model = quick(max_trials=4, cv=3, run_dir=tmp_path / "run").fit(train)
     assert {"text_words_svm", "text_scores_lightgbm"} <= set(model.leaderboard()["name"])
     assert r2_score(new["target"], model.predict(new)) > 0.7
     np.testing.assert_allclose(AutoModel.load(tmp_path / "run").predict(new), model.predict(new))
@@ -240,6 +241,22 @@ def test_a_search_on_text_without_spaces_is_saved_refitted_and_exported(in_proce
     for rows in (new, new[:1], new[:0]):
         (values,) = session.run(None, {"text": rows["text"].fillna("").to_numpy(object)})
         np.testing.assert_allclose(values, model.predict(rows))
+
+
+def test_text_leads_the_portfolio_as_far_as_it_fills_the_row():
+    texts, signal = documents(200)
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("x")
+
+    def names(frame, **arguments):
+        problem, traits, space = posed(frame.assign(target=signal > 0), **arguments)
+        kept = narrowed(space, traits, problem.labels.objective)
+        return {entry.candidate.name for entry in kept.portfolio}
+
+    alone, general = pd.DataFrame({"t": texts}), names(numbers)
+    assert names(alone) & general == {"quick_lightgbm", "prior"}
+    assert "catboost" in names(alone, families=["catboost", "sparse_linear"])
+    assert names(numbers.assign(t=texts)) >= general | names(alone)
+    assert names(numbers.assign(t=[text[:15] for text in texts])) - general == {"text_scores_lightgbm"}
 
 
 def _random(rng, alphabet, size):

@@ -80,6 +80,16 @@ class Traits:
         return int(bool(self.keys.pair) and not self.keys.pair_is_among_others)
 
     @property
+    def wordy(self) -> int:
+        """1 unless the texts are a small part of a row, such as a name among many other columns."""
+        return int(self.texts > 0 and self.characters >= min(5 * self.others, 50))
+
+    @property
+    def others(self) -> int:
+        """The columns that are not text."""
+        return self.columns - self.texts
+
+    @property
     def categories(self) -> int:
         return len(self.levels)
 

@@ -28,6 +28,8 @@ def narrowed(space: Space, traits: Traits, objective: Objective) -> Space:
     portfolio = []
     ordered = _ordered(space, traits)
     special = sorted(space.special, key=lambda entry: not (entry.leads and suits(entry.leads, traits)))
+    if not space.named and any(entry.suffices and suits(entry.suffices, traits) for entry in special):
+        ordered = [*ordered[:1], *(e for e in ordered[1:] if not space.toolkit.learns(e.candidate.family))]
     for entry in (*space.first, *ordered[:1], *space.own, *special, *ordered[1:]):
         is_needed = not entry.needs or relevant.intersection(entry.needs)
         if entry.candidate.family in families and suits(entry.conditions, traits) and is_needed:

@@ -24,6 +24,7 @@ _CONDITIONS = (
     "min_outputs",
     "max_outputs",
     "min_segmented",
+    "min_wordy",
 )
 _ENTRY_KEYS = ("name", "family", "parameters", "features", "needs", *_CONDITIONS)
 
@@ -67,6 +68,8 @@ class PortfolioEntry:
     """Feature options of which at least one must matter on the table."""
     leads: Mapping[str, int] | None = None
     """Of a topic's entry: the conditions under which it goes before those of other topics."""
+    suffices: Mapping[str, int] | None = None
+    """Likewise: those under which the general portfolio runs only its first entry and the baseline."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def load_space(families: object = None, overrides: object = None, toolkit: Toolk
 
     portfolio = entries(specs)
     special = tuple(
-        replace(entry, leads=topic.get("leads"))
+        replace(entry, leads=topic.get("leads"), suffices=topic.get("suffices"))
         for topic in (() if "portfolio" in user else topics())
         for entry in entries(topic.get("portfolio", ()))
     )
