@@ -53,6 +53,9 @@ TIMES = {
     "days into summer": (pd.date_range(end="2024-03-12", periods=50, tz="America/New_York"), (7,)),
     "office hours": (office_hours(), (8, 40)),
     "quarter hours": (pd.date_range("2024-01-01", periods=200, freq="15min"), (96,)),
+    "third Fridays": (pd.date_range("2019-01-01", periods=40, freq="WOM-3FRI"), (12,)),
+    "periods": (pd.period_range("2010Q1", periods=30, freq="Q-MAR"), (4,)),
+    "durations": (pd.to_timedelta(np.arange(20), "h"), ()),
     "numbers": (pd.Index(np.arange(1990, 2100, 5)), ()),
 }
 
@@ -66,6 +69,44 @@ def test_the_coming_times_are_those_that_pandas_gives(name):
     assert identifiers(table.panel, table.design, rows)["when"].tolist() == times[-5:].tolist()
     assert table.design.seasons == seasons
     assert np.isnan(table.panel.target[0]).nonzero()[0].tolist() == [3]
+
+
+def coming(times, **arguments):
+    table = drafted({"t": times, "sales": np.arange(len(times))}, time="t", **arguments).dataset.table
+    rows = Rows.ahead(np.array([0]), np.array([table.panel.end]), 2)
+    return identifiers(table.panel, table.design, rows)["t"]
+
+
+@pytest.mark.parametrize(("frequency", "spelling"), [("MS", "%Y%m"), ("D", "%Y%m%d")])
+def test_dates_written_as_numbers_run_on_into_the_next_year(frequency, spelling):
+    numbers = pd.date_range(end="2023-12-31", periods=40, freq=frequency).strftime(spelling).astype(int)
+    assert coming(numbers).tolist() == pd.date_range("2024", periods=2, freq=frequency).tolist()
+    assert coming(numbers, column_types={"t": "number"})[0] == numbers[-1] + 1
+
+
+def test_years_with_weeks_are_refused_but_a_plain_count_is_not():
+    with pytest.raises(InputError, match="years and weeks"):
+        coming(np.r_[202301:202353, 202401:202420])
+    assert coming(np.arange(202301, 202420))[0] == 202420
+
+
+@pytest.mark.parametrize("digits", [2, 3, 12])
+def test_rounded_fractions_keep_their_spacing(digits):
+    years = 2000 + np.arange(50) / 12
+    np.testing.assert_allclose(coming(years[:48].round(digits)), years[48:], rtol=0, atol=0.1**digits + 1e-9)
+
+
+def test_weeks_stay_weeks_when_holidays_move_some_days():
+    fridays = pd.date_range("2020", periods=62, freq="W-FRI")
+    moved = fridays - pd.to_timedelta((np.arange(62) % 7 == 3).astype(int), "D")
+    assert coming(moved[:60]).tolist() == fridays[60:].tolist()
+
+
+def test_series_on_different_days_of_the_week_are_refused():
+    weeks = [pd.date_range("2020", periods=30, freq=day) for day in ("W-MON", "W-FRI")]
+    frame = pd.concat(pd.DataFrame({"shop": n, "t": t, "sales": np.arange(30)}) for n, t in enumerate(weeks))
+    with pytest.raises(InputError, match="same dates"):
+        drafted(frame, series="shop")
 
 
 def test_the_season_of_numbered_steps_is_found_and_noise_has_none():
@@ -130,7 +171,8 @@ def test_each_fold_trains_only_on_targets_up_to_its_first_origin():
 @pytest.mark.parametrize(("metric", "power"), [("mae", 1), ("rmse", 2), ("mape", 1)])
 def test_the_weighted_loss_on_scaled_targets_is_the_loss_on_the_original_scale(metric, power):
     draft = drafted(shops().assign(sales=lambda f: f["sales"] + 1), **SHOPS, metric=metric)
-    anchor = replace(Anchor.of(draft.dataset.table, "mean", "size"), floor=-np.inf)
+    anchor = Anchor.of(draft.dataset.table, "mean", "size")
+    anchor = replace(anchor, floor=anchor.floor - np.inf)
     labels, y = anchor.relative(draft.labels), draft.labels.y
     guess = np.random.default_rng(0).normal(size=len(y))
     original = np.abs(y - anchor.restore(guess[:, None])[:, 0]) ** power / (y if metric == "mape" else 1)

@@ -142,11 +142,52 @@ def test_future_rows_keep_their_order_and_may_be_of_a_new_series(model):
         (LATER, "more than horizon=5 periods after.*date=2024-04-15"),
         (TRAIN[-3:], "not after the history"),
         (NEXT.assign(date=NEXT["date"].dt.tz_localize("UTC")), "time zone"),
+        (NEXT.assign(date=NEXT["date"] - pd.Timedelta(hours=11)), "between the periods.*2024-04-10"),
     ],
 )
 def test_an_impossible_forecast_is_refused(model, future, message):
     with pytest.raises(InputError, match=message):
         model.predict(future)
+
+
+def last_value(times, values):
+    frame = pd.DataFrame({"t": times, "y": values})
+    return AutoForecaster(horizon=2, families=["last_value"], max_trials=1, **QUICK).fit(frame)
+
+
+def test_older_or_no_rows_of_history_do_not_move_the_origin(model):
+    for history in (TRAIN[5:6], TRAIN[:0]):
+        pd.testing.assert_frame_equal(model.predict(NEXT, history=history), model.predict(NEXT))
+    with pytest.raises(InputError, match="not after the history"):
+        model.predict(TRAIN[60:65], history=TRAIN[:60])
+
+
+def test_forecasts_go_below_zero_from_the_first_negative_value_and_no_sooner():
+    days = pd.date_range("2024-01-01", periods=64)
+    fitted = last_value(days[:60], np.linspace(30, 0.1, 60))
+    later = pd.DataFrame({"t": days[60:], "y": [0.1, -2, -3, -4]})
+    assert fitted.predict(history=later)["prediction"].tolist() == [-4, -4]
+    tried = fitted.backtest(later, every=1, coverage=0.5)
+    assert (tried["lower"] < 0).tolist() == (tried["origin"] >= days[61]).tolist()
+
+
+def test_a_file_of_later_times_needs_offsets_if_the_training_times_had_a_zone(tmp_path):
+    hours = pd.date_range("2024-03-29", periods=61, freq="h", tz="Europe/Berlin")
+    fitted = last_value(hours[:60], np.arange(60.0))
+    later = pd.DataFrame({"t": hours[60:], "y": 7.0})
+    later.to_csv(tmp_path / "later.csv", index=False)
+    later.to_parquet(tmp_path / "later.parquet")
+    for name in ("later.csv", "later.parquet"):
+        pd.testing.assert_frame_equal(fitted.predict(history=tmp_path / name), fitted.predict(history=later))
+    with pytest.raises(InputError, match="were in Europe/Berlin"):
+        fitted.predict(history=later.assign(t=later["t"].dt.strftime("%Y-%m-%d %H:%M")))
+
+
+def test_periods_of_centuries_ago_are_reported_and_written(tmp_path):
+    fitted = last_value(pd.period_range("1500", periods=30, freq="Y"), np.arange(30.0))
+    fitted.report(tmp_path / "page.html")
+    fitted.save(path := tmp_path / "old.automl")
+    assert "1530-01-01" in CliRunner().invoke(main, ["forecast", str(path), "-o", "-"]).stdout
 
 
 def test_a_saved_forecaster_predicts_alike_without_the_training_libraries(model, tmp_path):

@@ -1,13 +1,12 @@
 """`automl forecast` and `automl backtest`, and the options that make `automl fit` fit a forecaster."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.messages import print_json
-from automl.cli.options import DATA, EXISTING, OUTPUT, Command, check_output, reads_data, trust_option
+from automl.cli.options import DATA, EXISTING, Command, quiet_option, reads_data, trust_option
+from automl.cli.table_output import TableOutput, json_lines_option, output_option, verbatim_option
 from automl.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,28 +52,18 @@ def estimator(arguments: dict[str, Any], *, verbose: bool) -> "AutoModel | AutoF
 
 def _writes_forecasts(command: Command) -> Command:
     options = (
-        click.option(
-            "-o",
-            "--output",
-            type=OUTPUT,
-            help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. [CSV on standard output]",
-        ),
+        output_option,
         click.option(
             "--interval",
             type=click.FloatRange(0, 1, min_open=True, max_open=True),
             metavar="COVERAGE",
             help="Add bounds that hold this share of values, such as 0.9.",
         ),
-        click.option(
-            "--verbatim",
-            is_flag=True,
-            help="In CSV, leave even text that a spreadsheet would run as a formula.",
-        ),
+        verbatim_option,
         reads_data,
         trust_option,
-        click.option(
-            "--json", "as_json", is_flag=True, help="Print JSON Lines; with --output, a JSON summary."
-        ),
+        json_lines_option,
+        quiet_option,
     )
     for option in reversed(options):
         command = option(command)
@@ -92,7 +81,8 @@ def forecast(
     history: "TableFile | None",
     interval: float | None,
     trust: tuple[str, ...],
-    **writing: Any,
+    output: Path | None,
+    **writing: bool,
 ) -> None:
     """Forecast the rows of FUTURE, or the whole horizon of every series.
 
@@ -100,9 +90,10 @@ def forecast(
     """
     from automl import AutoForecaster
 
-    _check(writing["output"], model, data.location if data else None, history.location if history else None)
+    destination = TableOutput(output, **writing)
+    destination.check(model, *_locations(data, history))
     frame = AutoForecaster.load(model, trust).predict(data, history=history, coverage=interval)
-    _write(frame, **writing)
+    _write(frame, destination)
 
 
 @click.command(short_help="List a forecaster's past forecasts beside what happened.")
@@ -118,40 +109,33 @@ def backtest(
     refit: bool,
     interval: float | None,
     trust: tuple[str, ...],
-    **writing: Any,
+    output: Path | None,
+    **writing: bool,
 ) -> None:
     """Walk forward through DATA, which follows MODEL's history. Without DATA, list the validation's."""
     from automl import AutoForecaster
 
-    _check(writing["output"], model, data.location if data else None)
-    _write(
-        AutoForecaster.load(model, trust).backtest(data, every=every, refit=refit, coverage=interval),
-        **writing,
-    )
+    destination = TableOutput(output, **writing)
+    destination.check(model, *_locations(data))
+    frame = AutoForecaster.load(model, trust).backtest(data, every=every, refit=refit, coverage=interval)
+    _write(frame, destination)
 
 
-def _check(output: Path | None, *inputs: Path | None) -> None:
-    from automl.data.files.writing import check_writable_format
-
-    if output:
-        check_writable_format(output)
-        check_output(output, *inputs)
-
-
-def _write(frame: "pd.DataFrame", output: Path | None, verbatim: bool, as_json: bool) -> None:
+def _write(frame: "pd.DataFrame", destination: TableOutput) -> None:
+    import pandas as pd
     import pyarrow as pa
 
-    from automl.data.files.writing import to_arrow, write_delimited, write_json_lines, write_table
+    from automl.data.files.writing import to_arrow
 
     def column(values: "pd.Series") -> Any:
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.start_time
         is_days = values.dtype.kind == "M" and values.dt.tz is None and values.equals(values.dt.normalize())
         return to_arrow(values.array).cast(pa.date32()) if is_days else to_arrow(values.array)
 
-    parts = [pa.table({str(name): column(values) for name, values in frame.items()})]
-    if output:
-        write_table(parts, output, verbatim=verbatim)
-        print_json({"output": output, "rows": len(frame)}) if as_json else click.echo(output)
-    elif as_json:
-        write_json_lines(parts, sys.stdout.buffer)
-    else:
-        write_delimited(parts, sys.stdout.buffer, ",", verbatim=verbatim)
+    table = pa.table({str(name): column(values) for name, values in frame.items()})
+    destination.sum_up(None, destination.write([table]))
+
+
+def _locations(*files: "TableFile | None") -> list[Path]:
+    return [file.location for file in files if file]

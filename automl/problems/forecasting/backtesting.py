@@ -72,7 +72,7 @@ def retrained(result: Result, request: Request, history: Panel) -> Result:
 
 
 def _frame(panel: Panel, design: Design, rows: Rows, predictions: dict[str, Any]) -> pd.DataFrame:
-    origins = design.layout.clock.times(panel.start + rows.origins)
+    origins = design.layout.times(panel.start + rows.origins)
     results = {"origin": origins, "step": rows.steps, "actual": panel.target[rows.series, rows.periods]}
     frame = joined(identifiers(panel, design, rows), results | predictions)
     return frame.iloc[np.argsort(rows.origins, kind="stable")].reset_index(drop=True)

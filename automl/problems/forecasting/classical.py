@@ -32,7 +32,8 @@ class Method(Step, ABC):
         """On the model's scale. NaN for a series without history."""
 
     def forecasts(self, panel: Panel, design: Design, rows: Rows) -> Floats:
-        return np.maximum(first_known(self.forecast(panel, design, rows), design.usual_level), design.floor)
+        forecasts = first_known(self.forecast(panel, design, rows), design.usual_level)
+        return np.maximum(forecasts, design.floors(panel, rows))
 
     @classmethod
     def fit(cls, table: Table, recipe: Settings, supervision: Supervision) -> tuple[Self, Table] | None:

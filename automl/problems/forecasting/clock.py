@@ -17,6 +17,8 @@ from automl.storable import storable
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
 _YEAR = 365.25 * DAY
+_FURTHEST = 0.2
+BUSINESS_DAYS = "1111100"
 _UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
 
 
@@ -45,6 +47,10 @@ class Clock(ABC):
         """The nearest period to each moment."""
 
     @abstractmethod
+    def between(self, moments: Floats) -> Array:
+        """Whether each moment is too far from its nearest period to be taken for it."""
+
+    @abstractmethod
     def times(self, ticks: Ints) -> Any:
         """As the user writes them: a pandas index of dates or numbers."""
 
@@ -69,6 +75,9 @@ class NumberClock(Clock):
 
     def ticks(self, moments: Floats) -> Ints:
         return np.rint((moments - self.start) / self.unit).astype(np.int64)
+
+    def between(self, moments: Floats) -> Array:
+        return _off_grid(moments, self.start, self.unit)
 
     def times(self, ticks: Ints) -> Any:
         values = self.start + ticks * self.unit
@@ -109,6 +118,9 @@ class FixedClock(Clock):
                 f". They come {self}. Drop those rows, or fit on data that has such times."
             )
         return weeks * len(self.open_slots) + np.searchsorted(self.open_slots, slots)
+
+    def between(self, moments: Floats) -> Array:
+        return _off_grid(on_the_wall(moments, self.zone) if self.wall else moments, self.start, self.unit)
 
     def times(self, ticks: Ints) -> Any:
         if self.open_slots:
@@ -158,7 +170,9 @@ class MonthClock(Clock):
     day: int
     """Of the month. In a shorter month it is the last."""
     roll: str = ""
-    """"forward" or "backward", where dates move off the weekend."""
+    """"forward" or "backward", where dates move to one of the `weekdays`."""
+    weekdays: str = BUSINESS_DAYS
+    """A flag for each, from Monday."""
     seconds: float = 0.0
     """Into the day."""
     zone: str = ""
@@ -166,13 +180,18 @@ class MonthClock(Clock):
     def ticks(self, moments: Floats) -> Ints:
         return (months_of(on_the_wall(moments, self.zone)) - self.start) // self.unit
 
+    def between(self, moments: Floats) -> Array:
+        return (months_of(on_the_wall(moments, self.zone)) - self.start) % self.unit > 0
+
     def times(self, ticks: Ints) -> Any:
         months = (self.start + ticks * self.unit).astype("datetime64[M]")
         days = np.minimum(
             months.astype("datetime64[D]") + (self.day - 1), months + 1 - np.timedelta64(1, "D")
         )
         if self.roll:
-            days = np.busday_offset(days, 0, "forward" if self.roll == "forward" else "backward")
+            days = np.busday_offset(
+                days, 0, "forward" if self.roll == "forward" else "backward", self.weekdays
+            )
         return _in_zone(dates(days.astype(np.int64) * DAY + self.seconds), self.zone)
 
     def seasons(self) -> tuple[int, ...]:
@@ -190,6 +209,11 @@ class MonthClock(Clock):
 
 def months_of(seconds: Floats) -> Ints:
     return dates(seconds).to_numpy().astype("datetime64[M]").astype(np.int64)
+
+
+def _off_grid(moments: Floats, start: float, unit: float) -> Array:
+    ticks = (moments - start) / unit
+    return np.abs(ticks - np.rint(ticks)) > _FURTHEST
 
 
 def _every(count: int, name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from automl.arrays import Floats
 from automl.problems.forecasting.layout import Layout
 from automl.problems.forecasting.panel import Panel
-from automl.problems.forecasting.past import mean_of
+from automl.problems.forecasting.past import Rows, mean_of
 from automl.storable import storable
 
 _SHORT_WINDOW, _LONGEST_SHORT_WINDOW = 4, 24
@@ -25,8 +25,6 @@ class Design:
     usual_level: float
     """Stands in for a series that has no history."""
     usual_size: float
-    floor: float
-    """Zero for a target that was never negative."""
     static: tuple[str, ...]
     """The columns that never changed within a series."""
     covers_years: bool
@@ -47,13 +45,16 @@ class Design:
             log_scale,
             float(np.median(levels[sizes > 0])) if (sizes > 0).any() else 0.0,
             float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 1.0,
-            0.0 if np.nanmin(panel.target) >= 0 else -np.inf,
             tuple(name for name, values in panel.columns.items() if _is_static(values)),
             layout.time.kind == "datetime" and (last - first).days > 450,
         )
 
     def scaled(self, target: Floats) -> Floats:
         return _on_scale(target, self.log_scale)
+
+    def floors(self, panel: Panel, rows: Rows) -> Floats:
+        """Zero for each forecast that has no negative value up to its origin."""
+        return np.where((rows.origins < panel.first_negative) | self.log_scale, 0, -np.inf)
 
     @property
     def window(self) -> int:

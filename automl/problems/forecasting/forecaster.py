@@ -81,7 +81,7 @@ class AutoForecaster(ForecastArguments):
         """The series columns, the time column and `prediction`; with a `coverage`, `lower` and `upper` too.
 
         `future` holds the rows wanted, with their known columns. By default: the horizon of every series.
-        `history` holds newer rows. Forecasts then start after its last value, with no training.
+        `history` holds newer or corrected rows. Forecasts start after the latest value, with no training.
         """
         return forecast(self._result, future, history, coverage)
 

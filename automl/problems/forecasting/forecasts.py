@@ -31,7 +31,7 @@ class Present:
 
     @classmethod
     def of(cls, result: Result, history: Any = None) -> Self:
-        """The training history, with the rows of `history` laid over it. Those then set the origin."""
+        """The training history, with the rows of `history` laid over it. The origin never moves back."""
         schema = schema_of(result)
         if history is None:
             return cls(schema.design, schema.panel, schema.panel.end)
@@ -39,7 +39,9 @@ class Present:
         rows = layout.history(layout.frame(history))
         assert rows.target is not None
         panel = schema.panel.updated(rows)
-        return cls(schema.design, panel, int(rows.ticks[~np.isnan(rows.target)].max()) - panel.start)
+        # The models have seen the whole training history, so an earlier origin would flatter them.
+        last = rows.ticks[~np.isnan(rows.target)].max(initial=schema.panel.start + schema.panel.end)
+        return cls(schema.design, panel, int(last) - panel.start)
 
     def horizon(self) -> tuple[Panel, Rows]:
         """Every step ahead of every series."""
@@ -69,7 +71,7 @@ class Present:
 
     def _refuse(self, future: Observations, wrong: Any, how: str, remedy: str) -> None:
         row, layout = int(wrong.argmax()), self.design.layout
-        end = layout.clock.times(np.array([self.panel.start + self.origin]))[0]
+        end = layout.spelled(self.panel.start + self.origin)
         raise InputError(
             f"{wrong.sum():,} future rows are {how} the history, which ends at {end}. The first has "
             f"{layout.naming(future.keys[future.series[row]], future.ticks[row])}. {remedy}."
@@ -106,7 +108,7 @@ def predicted(result: Result, panel: Panel, rows: Rows, coverage: float | None) 
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         table = windows(panel, schema_of(result).design, rows.take(part))
-        values[part, 0] = np.maximum(result.predictor.ensemble.predict(table)[:, 0], table.design.floor)
+        values[part, 0] = np.maximum(result.predictor.ensemble.predict(table)[:, 0], table.floor)
         if coverage is not None:
             values[part, 1:] = bounds(result, table, values[part, 0], coverage)
     return dict(zip(names, result.predictor.objective.to_user_scale(values).T, strict=True))
@@ -119,7 +121,7 @@ def identifiers(panel: Panel, design: Design, rows: Rows) -> Frame:
         column.name: pd.Series(objects([key[index] for key in panel.keys])).infer_objects().array[rows.series]
         for index, column in enumerate(layout.series)
     }
-    return {**keys, layout.time.name: layout.clock.times(panel.start + rows.periods)}
+    return {**keys, layout.time.name: layout.times(panel.start + rows.periods)}
 
 
 def joined(identifying: Frame, results: dict[str, Any]) -> pd.DataFrame:

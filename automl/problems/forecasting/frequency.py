@@ -10,6 +10,7 @@ from automl.data.frames import Name
 from automl.errors import InputError
 from automl.features.sampling import spread
 from automl.problems.forecasting.clock import (
+    BUSINESS_DAYS,
     DAY,
     HOUR,
     WEEK,
@@ -22,9 +23,10 @@ from automl.problems.forecasting.clock import (
     on_the_wall,
 )
 
-_ON_TIME_SHARE, _LATENESS = 0.9, 0.1
+_ON_TIME_SHARE, _LATENESS, _MOST_MISSES = 0.75, 0.1, 0.1
 _LEAST_OCCUPIED = 0.1
 _TELLING_WEEKS = 3
+_NTH_WEEKDAYS = ((1, "forward"), (8, "forward"), (15, "forward"), (22, "forward"), (31, "backward"))
 _SEARCHED_SERIES, _SEARCHED_PERIODS = 200, 5000
 _CYCLES_FOR_A_SEASON = 1.2
 
@@ -35,7 +37,7 @@ def find_clock(name: Name, moments: Floats, is_date: bool, zone: str) -> Clock:
         raise InputError(
             f"The time column {name!r} has only one value, so there is no history to learn from."
         )
-    clock = _date_clock(moments, zone) if is_date else NumberClock(*_grid(moments))
+    clock = _date_clock(moments, zone) if is_date else _number_clock(moments)
     if len(moments) < _LEAST_OCCUPIED * np.ptp(clock.ticks(moments[[0, -1]])):
         raise InputError(
             f"The times in {name!r} are not regular: they fill under a tenth of the periods {clock}. "
@@ -62,6 +64,16 @@ def _grid(moments: Floats) -> tuple[float, float]:
     ):
         return float(start), float(usual)
     return float(start), np.gcd.reduce([int(gap) for gap in np.unique(gaps)], dtype=object) / 1e6
+
+
+def _number_clock(moments: Floats) -> NumberClock:
+    """Fractions, such as months counted in years, are often rounded. Their mean spacing is still exact."""
+    gaps = np.diff(moments)
+    steps = np.rint(gaps / np.quantile(gaps, 0.25))
+    unit = float(np.ptp(moments) / steps.sum())
+    if (moments % 1).any() and steps.all() and np.abs(gaps / unit - steps).max() < 2 * _LATENESS:
+        return NumberClock(float(moments[-1]), unit)
+    return NumberClock(*_grid(moments))
 
 
 def _date_clock(moments: Floats, zone: str) -> Clock:
@@ -99,9 +111,12 @@ def _month_clock(wall: Floats, zone: str) -> MonthClock | None:
     unit, usual_day = int(np.gcd.reduce(np.diff(months))), int(_commonest(days.day.to_numpy()))
     rules = [(31, ""), (usual_day, ""), (31, "backward"), (1, "forward")]
     rules += [(usual_day, "forward"), (usual_day, "backward")]
-    clocks = [MonthClock(int(months[0]), unit, *rule, float(_commonest(wall % DAY))) for rule in rules]
+    weekday = _commonest(days.day_of_week.to_numpy())
+    masked = [(*rule, BUSINESS_DAYS) for rule in rules]
+    masked += [(*rule, "".join(str(int(day == weekday)) for day in range(7))) for rule in _NTH_WEEKDAYS]
+    clocks = [MonthClock(int(months[0]), unit, *rule, float(_commonest(wall % DAY))) for rule in masked]
     misses = [np.mean(clock.times(clock.ticks(wall)).normalize() != days.normalize()) for clock in clocks]
-    if min(misses) > 1 - _ON_TIME_SHARE and np.ptp(np.diff(wall)) == 0:
+    if min(misses[: len(rules)]) > _MOST_MISSES and np.ptp(np.diff(wall)) == 0:
         return None
     return replace(clocks[np.argmin(misses)], zone=zone)
 

@@ -31,7 +31,7 @@ class Anchor:
 
     baseline: Floats
     scale: Floats
-    floor: float
+    floor: Floats
 
     @classmethod
     def of(cls, table: Windows, differencing: str, series_scale: str) -> Self:
@@ -43,10 +43,10 @@ class Anchor:
         scale = table.spread if series_scale == "spread" and differencing != "none" else table.size
         if series_scale == "none":
             scale = np.full(len(table), table.design.usual_size)
-        return cls(baseline, scale, table.design.floor)
+        return cls(baseline, scale, table.floor)
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, baseline=self.baseline[rows], scale=self.scale[rows])
+        return replace(self, baseline=self.baseline[rows], scale=self.scale[rows], floor=self.floor[rows])
 
     def relative(self, labels: Labels) -> Labels:
         """Weighted so that their loss is still the metric's loss on the original scale."""
@@ -62,7 +62,7 @@ class Anchor:
         )
 
     def restore(self, prediction: Prediction) -> Prediction:
-        return np.maximum(self.baseline[:, None] + self.scale[:, None] * prediction, self.floor)
+        return np.maximum(self.baseline[:, None] + self.scale[:, None] * prediction, self.floor[:, None])
 
 
 @storable("forecast_history")

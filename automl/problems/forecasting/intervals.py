@@ -17,7 +17,7 @@ def bounds(result: Result, table: Windows, prediction: Floats, coverage: float) 
     pooled = Spread(np.zeros(0, np.int64), (), (), np.sort(errors / steps**growth), -np.inf)
     ends = pooled.bounds(table.take(slice(1)), np.zeros((1, 1)), coverage)
     widths = (table.spread * table.rows.steps**growth)[:, None] * ends
-    return np.maximum(prediction[:, None] + widths, np.minimum(prediction, table.design.floor)[:, None])
+    return np.maximum(prediction[:, None] + widths, np.minimum(prediction, table.floor)[:, None])
 
 
 def _growth(sizes: Floats, steps: Ints) -> float:

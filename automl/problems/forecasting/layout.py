@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from automl.arrays import Floats, Ints
 from automl.data import Column, Roles
@@ -22,6 +21,7 @@ from automl.errors import InputError
 from automl.problems.forecasting.clock import Clock, NumberClock
 from automl.problems.forecasting.frequency import find_clock
 from automl.problems.forecasting.panel import Key, Observations
+from automl.problems.forecasting.time_forms import are_compact_dates, check_zone, form_of, in_form, zone_of
 from automl.storable import storable
 
 
@@ -49,6 +49,8 @@ class Layout:
     known: tuple[Column, ...]
     lagged: tuple[Column, ...]
     ignored: tuple[Column, ...]
+    time_form: str = ""
+    """The dtype of a time column of periods or durations."""
 
     @classmethod
     def of(cls, frame: Frame, roles: Roles, series: Collection[Name], known: Collection[Name]) -> Self:
@@ -60,7 +62,7 @@ class Layout:
         known = [find(frame, name, "known column") for name in known]
         others = {name: cells for name, cells in frame.items() if name not in (time, *series, *known)}
         target = (
-            guess_target(others)[0] if roles.target is None else find(frame, roles.target, "target column")
+            _likely_target(others) if roles.target is None else find(frame, roles.target, "target column")
         )
         if len(set(named := [target, time, *series, *known])) < len(named):
             twice = next(name for name in named if named.count(name) > 1)
@@ -80,14 +82,17 @@ class Layout:
         if any(map(is_missing, distinct)):
             read_times(time, frame[time], kinds.get(time))  # for its error, which counts the rows
         moments, is_date = read_times(time, distinct, kinds.get(time))
+        if not is_date and time not in kinds and are_compact_dates(time, moments):
+            moments, is_date = read_times(time, distinct, "datetime")
         return cls(
             replace(declare_column(target, frame[target], "number"), reason="the target"),
             replace(declare_column(time, distinct, "datetime" if is_date else "number"), reason="the time"),
-            find_clock(time, np.unique(moments), is_date, _zone(frame[time])),
+            find_clock(time, np.unique(moments), is_date, zone_of(frame[time])),
             tuple(replace(declare_column(n, frame[n], "category"), reason="names a series") for n in series),
             tuple(replace(column, reason="known in advance") for column in used if column.name in known),
             tuple(replace(column, reason="used lagged") for column in used if column.name not in known),
             tuple(column for column in covariates if column.kind == "ignore"),
+            form_of(frame[time]),
         )
 
     @property
@@ -96,24 +101,28 @@ class Layout:
 
     def frame(self, data: Any) -> Frame:
         """New data. A file is read as the training rows were."""
-        fitted = (self.target, self.time, *self.known, *self.lagged)
-        return read_frame(data, [column.name for column in self.series], fitted)
+        # Converting a file's times would lose whether they had a zone.
+        as_written = (*self.series, self.time) if self.clock.zone else self.series
+        fitted = [c for c in (self.target, self.time, *self.known, *self.lagged) if c not in as_written]
+        return read_frame(data, [column.name for column in as_written], fitted)
 
     def history(self, frame: Frame) -> Observations:
-        rows = self._read(frame, "history", (*self.known, *self.lagged), self.target)
-        if rows.target is None or np.isnan(rows.target).all():
-            raise InputError(f"The target {self.target.name!r} is missing in every row.")
-        return rows
+        return self._read(frame, "history", (*self.known, *self.lagged), self.target)
 
     def future(self, frame: Frame) -> Observations:
         """Only the known columns are read."""
         return self._read(frame, "future", self.known, None)
 
+    def times(self, ticks: Ints) -> Any:
+        return in_form(self.clock.times(ticks), self.time_form)
+
+    def spelled(self, tick: int) -> str:
+        return str(self.times(np.array([tick]))[0]).removesuffix(" 00:00:00")
+
     def naming(self, key: Key, tick: int) -> str:
         """For a message, as in "store=3, date=2024-05-01"."""
-        time = str(self.clock.times(np.array([tick]))[0]).removesuffix(" 00:00:00")
         pairs = [f"{column.name}={value!r}" for column, value in zip(self.series, key, strict=True)]
-        return ", ".join([*pairs, f"{self.time.name}={time}"])
+        return ", ".join([*pairs, f"{self.time.name}={self.spelled(tick)}"])
 
     def _read(
         self, frame: Frame, what: str, covariates: tuple[Column, ...], target: Column | None
@@ -139,14 +148,18 @@ class Layout:
 
     def _ticks(self, cells: Cells) -> Ints:
         name = self.time.name
-        if has_date_dtype(cells) and bool(_zone(cells)) != bool(self.clock.zone):
-            had = f"were in {self.clock.zone}" if self.clock.zone else "had none"
-            raise InputError(f"The times in {name!r} need a time zone like the training times, which {had}.")
+        check_zone(name, cells, self.clock.zone)
         read = self.time.numbers if isinstance(self.clock, NumberClock) else self.time.encode
         codes, moments = pd.factorize(_finite(read(cells)))
         if (codes < 0).any():
             raise InputError(f"The time column {name!r} is missing in {np.sum(codes < 0):,} rows.")
-        return self.clock.ticks(moments)[codes]
+        ticks = self.clock.ticks(moments)
+        if 2 * (between := self.clock.between(moments)).sum() > len(moments):
+            raise InputError(
+                f"The times in {name!r} fall between the periods, which come {self.clock}, as at "
+                f"{self.spelled(ticks[between][0])}. Move them onto those."
+            )
+        return ticks[codes]
 
 
 def _finite(numbers: Any) -> Floats:
@@ -154,9 +167,9 @@ def _finite(numbers: Any) -> Floats:
     return np.where(np.isfinite(floats), floats, np.nan)
 
 
-def _zone(cells: Cells) -> str:
-    zone = pd.DatetimeIndex(cells[:1]).tz if has_date_dtype(cells) else None
-    return "" if zone is None else pa.timestamp("s", zone).tz
+def _likely_target(others: Frame) -> Name:
+    """A lone column is the target, even if it climbs like an identifier."""
+    return next(iter(others)) if len(others) == 1 else guess_target(others)[0]
 
 
 def _only_dates(frame: Frame) -> Name:

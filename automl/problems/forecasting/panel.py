@@ -56,6 +56,11 @@ class Panel:
         """The last period that has a target."""
         return int(np.flatnonzero(~np.isnan(self.target).all(axis=0))[-1])
 
+    @cached_property
+    def first_negative(self) -> int:
+        """The first period that has a negative target, or one past the last."""
+        return int(np.r_[(self.target < 0).any(axis=0), True].argmax())
+
     def positions(self, keys: tuple[Key, ...]) -> Ints:
         """Of these series, whatever the dtype of their keys. -1 for one that is not here."""
         return np.array([self._positions.get(_spelling(key), -1) for key in keys], np.int64)

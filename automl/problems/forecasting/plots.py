@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from automl.arrays import Floats, Ints
 from automl.predictor.result import Result
@@ -51,7 +50,7 @@ def _plot(result: Result, panel: Panel, series: int, recent: Ints, validated: Va
         times = clock.times(panel.start + periods)
         if isinstance(clock, NumberClock):
             return times.to_numpy(float)
-        return ((times.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy()
+        return times.tz_localize(None).as_unit("us").asi8 / 1e6
 
     tried = _furthest(validated.rows, series, recent[0])
     past = result.predictor.objective.to_user_scale(validated.prediction[tried])

@@ -44,7 +44,7 @@ class ForecastDraft(Draft):
         frame = read_frame(data, question.series)
         layout = Layout.of(frame, request.roles, question.series, question.known)
         panel = Panel().updated(layout.history(frame))
-        _check_size(panel, question.horizon)
+        _check_history(panel, layout, question.horizon)
         values = panel.target[~np.isnan(panel.target)]
         scorer = request.metric.bind(Target(layout.target.name, Task.REGRESSION), values, None, False)
         seasons = find_seasons(layout.clock, panel.target[:, : panel.end + 1], question.seasons)
@@ -79,9 +79,17 @@ class ForecastDraft(Draft):
         return self.on(self.folds, request.seed, request.space.toolkit, request.arguments)
 
 
-def _check_size(panel: Panel, horizon: int) -> None:
-    if (periods := int(np.sum(~np.isnan(panel.target).all(axis=0)))) < FEWEST_PERIODS:
+def _check_history(panel: Panel, layout: Layout, horizon: int) -> None:
+    seen = ~np.isnan(panel.target)
+    if not seen.any():
+        raise InputError(f"The target {layout.target.name!r} is missing in every row.")
+    if (periods := int(seen.any(axis=0).sum())) < FEWEST_PERIODS:
         raise InputError(f"Forecasting needs at least {FEWEST_PERIODS} periods with a target, not {periods}.")
+    if not (seen[:, 1:] & seen[:, :-1]).any():
+        raise InputError(
+            f"The times in {layout.time.name!r} come {layout.clock}, but no series has values in two such "
+            "periods running. Put all series on the same dates, such as the Monday of each week."
+        )
     if horizon > panel.end:
         raise InputError(
             f"horizon={horizon} is not shorter than the history, which has {panel.end + 1:,} periods. "

@@ -37,6 +37,10 @@ class Windows(Table):
         own = {name: getattr(self, name)[rows] for name in ("last", "size", "spread")}
         return replace(super().take(rows), rows=self.rows.take(rows), **own)
 
+    @property
+    def floor(self) -> Floats:
+        return self.design.floors(self.panel, self.rows)
+
     def plain(self) -> Table:
         return Table(self.numbers, self.categories, self.code_counts, self.times, self.texts)
 
