@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,19 +25,31 @@ class Coded:
 
     @classmethod
     def key(cls, cells: Cells) -> Self:
-        if cells.dtype.kind not in "iuf":
-            return cls.names(cells)
-        codes, values = pd.factorize(cells)
-        return cls(np.array(values.tolist()), codes)
+        """Numbers stay numbers, in whatever dtype they come."""
+        codes, values = factorize(cells)
+        if cells.dtype.kind in "iuf" or all(isinstance(value, Real) for value in values):
+            numbers = np.array(values) + 0  # booleans become integers
+            if numbers.dtype != object:  # else they are too long for 64 bits
+                return cls(numbers, codes)
+        return cls._named(codes, values)
 
     @classmethod
     def names(cls, cells: Cells) -> Self:
+        return cls._named(*factorize(cells))
+
+    @classmethod
+    def _named(cls, codes: Ints, values: list[Any]) -> Self:
         """Sorted, so that a tie between two is settled alike in every table."""
-        codes, values = factorize(cells)
         merged, names = pd.factorize(
             objects([*(level_name(v).strip() or None for v in values), None]), sort=True
         )
         return cls(names, merged[codes].astype(np.int32))
+
+    def parsed(self) -> Self:
+        """As numbers, if all its strings are numbers or stand for missing ones."""
+        if not self._is_text or None in (numbers := list(map(parse_number, self.values))):
+            return self
+        return self.key(objects(numbers)).take(self.codes)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -50,19 +63,27 @@ class Coded:
         return pd.Categorical.from_codes(used.codes, pd.Index(used.values, dtype=object))
 
     def code_of(self, value: str) -> int:
-        """-1 if it is absent."""
-        return int(self._index.get_indexer([value])[0])
+        """-1 if it is absent. Another version of a table may write 7 as 7.0."""
+        code = int(self._index.get_indexer(pd.Index([value], dtype=object))[0])
+        return code if code >= 0 or not value.isdigit() else int(self._find(np.array([int(value)]))[0])
 
     def codes_in(self, other: "Coded") -> Ints:
         """Each row's code among the other's values, or -1. Against numbers, "007" is 7."""
         own = self._trimmed()
-        if own._is_text == other._is_text:
-            found = other._index.get_indexer(pd.Index(own.values, dtype=own.values.dtype))
+        if own._is_text and other._is_text:
+            found = other._index.get_indexer(own._index)
         else:
-            (numbers, codes), (known, known_codes) = own._as_numbers, other._as_numbers
+            numbers, codes = own._numbers
             found = np.full(len(own.values), -1)
-            found[codes] = picked(known_codes, pd.Index(known).get_indexer(numbers), -1)
+            found[codes] = other._find(numbers.to_numpy())
         return picked(found, own.codes, -1)
+
+    def _find(self, numbers: Array) -> Ints:
+        known, codes = self._numbers
+        # In another dtype, pandas would convert and hash every known number again.
+        with np.errstate(invalid="ignore"):
+            alike = numbers.astype(known.to_numpy().dtype) if numbers.dtype != object else numbers
+        return np.where(alike == numbers, picked(codes, known.get_indexer(alike), -1), -1)
 
     def _trimmed(self) -> Self:
         """So that the work on a few rows does not grow with their table."""
@@ -80,16 +101,16 @@ class Coded:
         return pd.Index(self.values, dtype=self.values.dtype)
 
     @cached_property
-    def _as_numbers(self) -> tuple[Array, Ints]:
+    def _numbers(self) -> tuple[pd.Index, Ints]:
         """The values that are numbers, and their codes."""
         if not self._is_text:
-            return self.values, np.arange(len(self.values))
+            return self._index, np.arange(len(self.values))
         parsed = {
             number: code
             for code, value in enumerate(self.values)
             if _is_number(number := parse_number(value))
         }
-        return np.array(list(parsed)), np.array(list(parsed.values()), np.int64)
+        return pd.Index(np.array(list(parsed))), np.array(list(parsed.values()), np.int64)
 
 
 def _is_number(parsed: float | None) -> bool:

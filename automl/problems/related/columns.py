@@ -4,20 +4,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from automl.arrays import Floats
+from automl.arrays import Array, Floats
 from automl.data.column import Column, Kind
+from automl.data.dates import has_date_dtype
 from automl.data.files.header import name_key
 from automl.data.frames import Cells, Frame, Name, find
 from automl.data.identifiers import is_id_name
 from automl.data.inference import declare_column, infer_column
 from automl.data.numbers import has_number_dtype
+from automl.data.spelled import Spelling, spelled_column
 from automl.problems.related.coded import Coded, picked
 from automl.problems.related.rows import Values
 
 
 def located(frame: Frame, name: object, what: str) -> Name:
     """The frame's spelling of a name, in any letter case if only one column could be meant."""
+    if isinstance(name, str | int) and name in frame:
+        return name
     alike = [known for known in frame if name_key(known) == name_key(name)]
     return alike[0] if len(alike) == 1 else find(frame, name, what)
 
@@ -34,18 +39,26 @@ def typed(frame: Frame, kinds: Mapping[Name, Kind]) -> dict[Name, Column]:
     return {name: replace(column(name, cells), levels=()) for name, cells in frame.items()}
 
 
-def key_column(name: Name, cells: Cells) -> Column:
-    """Dates match by their moment, and all else as it is written."""
-    if cells.dtype.kind == "M":
+def date_column(name: Name, cells: Cells) -> Column | None:
+    """If the cells hold dates, even one date in every row."""
+    if has_date_dtype(cells):
         return Column(name, "datetime", "dates")
-    if not has_number_dtype(cells) and (found := typed({name: cells}, {})[name]).kind == "datetime":
-        return found
-    return Column(name, "ignore", "a key")
+    found = None if has_number_dtype(cells) else spelled_column(name, cells, Spelling())
+    return found if found and found.kind == "datetime" else None
+
+
+def key_column(name: Name, cells: Cells) -> Column:
+    """Dates match by their moment, numbers by their value, and all else as it is written."""
+    return date_column(name, cells) or Column(name, "number" if has_number_dtype(cells) else "text", "a key")
 
 
 def read_keys(columns: Iterable[Column], frame: Frame, what: str) -> tuple[Coded, ...]:
-    cells = ((column, frame[located(frame, column.name, what)]) for column in columns)
-    return tuple(Coded.key(column.encode(c) if column.kind == "datetime" else c) for column, c in cells)
+    def read(column: Column) -> Coded:
+        cells = frame[located(frame, column.name, what)]
+        key = Coded.key(column.encode(cells) if column.kind == "datetime" else cells)
+        return key.parsed() if column.kind == "number" else key
+
+    return tuple(map(read, columns))
 
 
 def read_numbers(column: Column, cells: Cells) -> Floats:
@@ -54,20 +67,47 @@ def read_numbers(column: Column, cells: Cells) -> Floats:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def read_moments(column: Column | None, frame: Frame, what: str) -> Floats | None:
-    return None if column is None else read_numbers(column, frame[located(frame, column.name, what)])
+def read_moments(column: Column | None, frame: Frame, what: str, zone: str = "") -> Floats | None:
+    """Times that have no zone of their own are in `zone`, else in UTC."""
+    if column is None:
+        return None
+    cells = frame[located(frame, column.name, what)]
+    seconds = read_numbers(column, cells)
+    if not zone or zone_of(cells):
+        return seconds
+    local = pd.DatetimeIndex(as_dates(seconds))
+    return column.encode(local.tz_localize(zone, np.zeros(len(local), bool), "shift_forward"))
 
 
-def read_values(columns: Iterable[Column], frame: Frame, what: str, *, summarised: bool) -> dict[str, Values]:
+def zone_of(cells: Cells) -> str:
+    """The time zone's name, or its offset if it has none. Empty without a zone."""
+    zone = pd.DatetimeIndex(cells[:0]).tz if has_date_dtype(cells) else None
+    if zone is None:
+        return ""
+    return getattr(zone, "key", None) or pd.Timestamp(0, tz=zone).isoformat()[-6:]
+
+
+def as_dates(seconds: Floats) -> Array:
+    """To the microsecond, which leaves room for a date such as 9999-12-31."""
+    ticks = np.round(np.nan_to_num(seconds) * 1e6).astype("datetime64[us]")
+    return np.where(np.isnan(seconds), np.datetime64("NaT", "us"), ticks)
+
+
+def read_values(columns: Iterable[Column], frame: Frame, what: str) -> dict[str, Values]:
+    def read(column: Column) -> Values:
+        cells = frame[located(frame, column.name, what)]
+        return read_numbers(column, cells) if column.kind in ("number", "datetime") else Coded.names(cells)
+
+    return {str(column.name): read(column) for column in columns}
+
+
+def summable(values: Mapping[str, Values], columns: Iterable[Column]) -> dict[str, Values]:
     """Texts that are to be summarised count by their length."""
-    values: dict[str, Values] = {}
-    for column in columns:
-        name, cells = str(column.name), frame[located(frame, column.name, what)]
-        if column.kind in ("number", "datetime"):
-            values[name] = read_numbers(column, cells)
-        elif column.kind == "text" and summarised:
-            texts = Coded.names(cells)
-            values[f"{name}.length"] = picked(np.array(list(map(len, texts.values))), texts.codes)
+    texts = {str(column.name) for column in columns if column.kind == "text"}
+    made: dict[str, Values] = {}
+    for name, column in values.items():
+        if name in texts and isinstance(column, Coded):
+            made[f"{name}.length"] = picked(np.array(list(map(len, column.values))), column.codes)
         else:
-            values[name] = Coded.names(cells)
-    return values
+            made[name] = column
+    return made

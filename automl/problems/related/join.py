@@ -9,15 +9,14 @@ import pandas as pd
 
 from automl.arrays import Floats, Ints
 from automl.data.column import Column
-from automl.data.files.reading import read_file
-from automl.data.files.table_file import as_file
-from automl.data.frames import Frame, as_frame, row_count
+from automl.data.frames import Frame, row_count
 from automl.errors import InputError
 from automl.problems.related.blocks import Block, Sample, over_ranges
 from automl.problems.related.coded import Coded, picked
-from automl.problems.related.columns import read_keys, read_moments, read_values
+from automl.problems.related.columns import read_keys, read_moments, read_values, summable
 from automl.problems.related.lists import ListColumn
 from automl.problems.related.rows import Rows, Values, taken
+from automl.problems.related.source import read_table
 from automl.problems.related.summary import Summary, prefixed
 from automl.storable import storable
 
@@ -58,6 +57,8 @@ class Join:
     """A look-up in a series also gives the means of so many of its latest rows."""
     joins: tuple["Join", ...] = ()
     rows: Rows | None = None
+    zone: str = ""
+    """The main table's time zone, where this one is dated by the day."""
 
     def with_nested(self) -> Iterator["Join"]:
         yield self
@@ -67,14 +68,16 @@ class Join:
     def refreshed(self, tables: Mapping[str, Any]) -> Self:
         rows = self.rows
         if self.name in tables:
-            file, spelled = as_file(tables[self.name]), filter(None, (*self.columns, self.time, self.order))
-            rows = self.read(read_file(file, spelled) if file else as_frame(tables[self.name]))
+            keys = (*self.keys, *(key for join in self.joins for key in join.parent_keys))
+            fitted = (*(key for key in keys if key.kind == "datetime"), *self.columns, self.time, self.order)
+            rows = self.read(read_table(tables[self.name], filter(None, fitted)))
         return replace(self, rows=rows, joins=tuple(join.refreshed(tables) for join in self.joins))
 
     def read(self, frame: Frame) -> Rows:
         what = f"column of the table {self.name!r}:"
-        time, order = (read_moments(column, frame, what) for column in (self.time, self.order))
-        values = read_values(self.columns, frame, what, summarised=bool(self.summary))
+        time, order = read_moments(self.time, frame, what, self.zone), read_moments(self.order, frame, what)
+        values = read_values(self.columns, frame, what)
+        values = summable(values, self.columns) if self.summary else values
         for column in self.lists:
             values |= column.features(frame)
         links = tuple(read_keys(join.parent_keys, frame, what) for join in self.joins)
@@ -102,7 +105,10 @@ class Join:
         latest = np.where(stops > starts, stops - 1, -1)
         made: dict[str, Values] = {}
         if self.table.times is not None and askers.times is not None:
-            made["recency"] = askers.times - picked(self.table.times, latest)
+            is_taken = not self.summary and "recency" in self.table.values
+            made["recency_of_row" if is_taken else "recency"] = askers.times - picked(
+                self.table.times, latest
+            )
         if self.summary:
             made["count"] = (stops - starts).astype(np.float64)
             made |= self._summarised(self.summary, askers, groups, starts, stops, brief)
@@ -119,7 +125,7 @@ class Join:
         if self.time is None and (row := rows.repeated_key) is not None:
             raise InputError(
                 f"The table {self.name!r} had one row for each key in training, but now has several for "
-                f"{shown_key(self.keys, rows.keys, row)}. Drop the extra ones."
+                f"{shown_key(self.keys, rows.keys, row)}. Drop the extra ones, or fit again with them."
             )
         made = {name: taken(values, latest) for name, values in rows.values.items()}
         for length in self.recent:
@@ -146,7 +152,8 @@ class Join:
         for name, span in self.spans:
             since = self._stops(groups, askers.times, span)
             made[f"count_in_{name}"] = (stops - since).astype(np.float64)
-            made |= {} if brief else _suffixed(self._means(np.maximum(since, firsts), stops), f"_in_{name}")
+            if not brief:
+                made |= _suffixed(self._means(np.maximum(since, firsts), stops), f"_in_{name}{suffix}")
         return made
 
     def shortened(self, starts: Ints, stops: Ints) -> Ints:

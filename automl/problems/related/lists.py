@@ -13,17 +13,16 @@ import pandas as pd
 from automl.arrays import Ints
 from automl.data.column import Column
 from automl.data.frames import Cells, Frame, Name, as_frame, is_missing, row_count
+from automl.data.numbers import is_marker
 from automl.errors import InputError
-from automl.features.sampling import spread
 from automl.problems.related.blocks import over_ranges
 from automl.problems.related.coded import Coded
-from automl.problems.related.columns import located, read_values, typed
+from automl.problems.related.columns import located, read_values, summable, typed
 from automl.problems.related.rows import Values, taken
 from automl.problems.related.summary import Summary, prefixed
 from automl.storable import storable
 
 _SHOWN_LEVELS = 50
-_PROBED_ROWS = 200
 _SEQUENCE_ITEMS = 8
 _MOST_POSITIONS = 4096
 
@@ -43,7 +42,7 @@ class ListColumn:
         items, starts, stops = _exploded(name, cells)
         columns = typed(items, {}).values() if row_count(items) else ()
         fields = tuple(column for column in columns if column.kind != "ignore")
-        values = read_values(fields, items, "field", summarised=True)
+        values = summable(read_values(fields, items, "field"), fields)
         lengths = (stops - starts)[stops > starts]
         has_numbers = any(not isinstance(column, Coded) for column in values.values())
         summary = Summary.fit(values, _SHOWN_LEVELS, chronological=has_numbers)
@@ -55,7 +54,7 @@ class ListColumn:
     def features(self, frame: Frame) -> dict[str, Values]:
         items, starts, stops = _exploded(self.name, frame[located(frame, self.name, "column of lists")])
         absent = {field.name: np.full(row_count(items), np.nan) for field in self.fields}
-        values = read_values(self.fields, absent | items, "field", summarised=True)
+        values = summable(read_values(self.fields, absent | items, "field"), self.fields)
         made: dict[str, Values] = {"count": (stops - starts).astype(np.float64)}
         made |= over_ranges(lambda block: self.summary.describe(block, values, None), starts, stops)
         for position in range(self.positions):
@@ -75,10 +74,11 @@ def list_columns(frame: Frame, declared: Collection[Name]) -> tuple[ListColumn, 
 def _holds_lists(cells: Cells) -> bool:
     if cells.dtype.kind not in "OU" or isinstance(cells, pd.Categorical):
         return False
-    # The first value settles nearly every column, so the others are parsed lazily.
-    present = (value for value in cells[spread(len(cells), _PROBED_ROWS)] if not is_missing(value))
-    first = next(present, None)
-    return first is not None and all(_as_list(value) is not None for value in chain([first], present))
+    # The first value settles nearly every column. One that only has some lists is a category or a text.
+    present = (value for value in cells if not is_marker(value))
+    if _as_list(next(present, None)) is None:
+        return False
+    return all(isinstance(value, tuple) or _as_list(value) is not None for value in present)
 
 
 def _as_list(value: Any) -> Any:
@@ -99,7 +99,7 @@ def _exploded(name: Name, cells: Iterable[Any]) -> tuple[Frame, Ints, Ints]:
     """The items as a table, and where each list starts and stops in it."""
     lists = []
     for value in cells:
-        items = [] if is_missing(value) else list(value) if isinstance(value, tuple) else _as_list(value)
+        items = [] if is_marker(value) else list(value) if isinstance(value, tuple) else _as_list(value)
         if items is None:
             raise InputError(
                 f"Column {name!r} must hold lists, but it has the value {str(value)[:80]!r}. Correct it, or "

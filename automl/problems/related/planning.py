@@ -6,22 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from automl.arrays import Floats, Ints
-from automl.data.column import Column, Kind
+from automl.arrays import Array, Floats, Ints
 from automl.data.files.header import name_key
-from automl.data.files.reading import Reading
-from automl.data.files.table_file import as_file
-from automl.data.frames import Frame, Name, as_frame, row_count, take
-from automl.data.roles import Roles, declared_kinds
+from automl.data.frames import Frame, Name, take
 from automl.errors import InputError
 from automl.features.sampling import spread
 from automl.problems.related.blocks import blocks
 from automl.problems.related.coded import Coded
-from automl.problems.related.columns import key_column, located, read_numbers, typed
+from automl.problems.related.columns import located, read_moments, summable
 from automl.problems.related.join import Askers, Join
 from automl.problems.related.lists import list_columns
 from automl.problems.related.matching import Match, check_match
 from automl.problems.related.related import Related
+from automl.problems.related.source import Source
 from automl.problems.related.summary import Summary
 from automl.problems.related.timing import Clock, Timing, recent_spans, timing_of
 
@@ -35,20 +32,6 @@ _NESTED_COLUMNS = 10
 _SAMPLED_ASKERS, _SAMPLED_ROWS = 2000, 64
 
 
-@dataclass(frozen=True)
-class _Source:
-    frame: Frame
-    declared: Mapping[Name, Kind]
-    spelled: Mapping[Name, Column]
-
-    def columns(self, frame: Frame) -> dict[Name, Column]:
-        """A column that was converted on reading remembers how its file wrote it."""
-        return {
-            name: self.spelled[name] if name in self.spelled and self.spelled[name].kind == c.kind else c
-            for name, c in typed(frame, self.declared).items()
-        }
-
-
 @dataclass
 class Planner:
     names: Mapping[Related, str]
@@ -58,44 +41,42 @@ class Planner:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def outline(self, related: Related, parent: Frame, *, nested: bool = False) -> Join:
+    def outline(self, related: Related, parent: Source, *, nested: bool = False) -> Join:
         """The join with its table, but for the settings that depend on who asks."""
-        name, source = self.names[related], self._read(related)
-        frame, what = source.frame, f"column of the table {name!r}:"
+        name, clock = self.names[related], self.clock
+        source = Source.read(related, name)
         pairs = {
-            located(parent, left, f"key for the table {name!r}:"): located(frame, right, what)
+            located(parent.frame, left, f"key for the table {name!r}:"): located(
+                source.frame, right, f"column of the table {name!r}:"
+            )
             for left, right in related.pairs
         }
-        clock = self.clock
         as_of = None if nested or not clock else pairs.pop(clock.column.name, None)
-        timing = timing_of(
-            related, name, frame, source.columns, list(pairs.values()), as_of, clock, self.target
-        )
-        self.warnings += timing.warnings
-        usable = _usable(frame, timing, clock)
-        if not row_count(usable):
-            raise InputError(
-                f"No row of the table {name!r} is earlier than any row of the main table. If it is known in "
-                "advance, pass known=True."
-            )
+        timing = timing_of(related, name, source, list(pairs.values()), as_of, clock, self.target)
+        self.notes += source.notes
+        self.warnings += [*source.warnings, *timing.warnings]
+        usable = replace(source, frame=self._usable(name, source.frame, timing))
         joins = tuple(self.outline(table, usable, nested=True) for table in related.tables)
-        described = self._described(name, usable, {*pairs.values(), *timing.names}, timing, as_of is not None)
+        structural = {*pairs.values(), *timing.names}
+        described = self._described(name, usable.frame, structural, timing, as_of is not None)
         lists = list_columns(described, source.declared)
-        columns = source.columns({n: c for n, c in described.items() if n not in [lc.name for lc in lists]})
+        for column in lists:
+            del described[column.name]
         join = Join(
             name,
             tuple(str(left) for left, _ in related.pairs),
-            tuple(key_column(left, parent[left]) for left in pairs),
-            tuple(key_column(right, usable[right]) for right in pairs.values()),
+            tuple(map(parent.key, pairs)),
+            tuple(map(usable.key, pairs.values())),
             timing.time,
             timing.order,
-            tuple(column for column in columns.values() if column.kind != "ignore"),
+            source.columns(described),
             lists,
             related.known,
             timing.delay,
             joins=joins,
+            zone=timing.zone,
         )
-        return _completed(join, frame, usable, is_series=as_of is not None, clock=clock)
+        return self._completed(join, source.frame, timing, is_series=as_of is not None)
 
     def fitted(self, join: Join, askers: Askers, multiple: float = 1, *, nested: bool = False) -> Join:
         """`askers` stand for a `multiple` as many."""
@@ -119,21 +100,40 @@ class Planner:
             joins.append(self.fitted(inner, some, multiple * share, nested=True))
         return replace(join, joins=tuple(joins))
 
-    def _read(self, related: Related) -> _Source:
-        roles, file = Roles(column_types=related.column_types), as_file(related.table)
-        reading = (
-            Reading(file, [*roles.column_names, *(right for _, right in related.pairs)]) if file else None
-        )
-        frame = reading.whole() if reading else as_frame(related.table)
-        if not row_count(frame):
-            raise InputError(f"The table {self.names[related]!r} has no rows or no columns.")
-        declared = declared_kinds(frame, roles)
-        if not reading:
-            return _Source(frame, declared, {})
-        frame, spelled = reading.typed(frame, declared)
-        self.notes += reading.source.notes
-        self.warnings += reading.source.warnings
-        return _Source(frame, declared, spelled)
+    def _is_usable(self, times: Floats, timing: Timing) -> Array:
+        """Rows after the last training row must not shape the model, not even its choice of columns."""
+        assert self.clock
+        return times + timing.delay < self.clock.last if timing.is_strict else times <= self.clock.last
+
+    def _usable(self, name: str, frame: Frame, timing: Timing) -> Frame:
+        if (times := read_moments(timing.time, frame, "time column", timing.zone)) is None:
+            return frame
+        if not len(rows := np.flatnonzero(self._is_usable(times, timing))):
+            raise InputError(
+                f"No row of the table {name!r} is earlier than any row of the main table. If it is known in "
+                "advance, pass known=True."
+            )
+        return {key: take(cells, rows) for key, cells in frame.items()}
+
+    def _completed(self, join: Join, frame: Frame, timing: Timing, *, is_series: bool) -> Join:
+        """A look-up if each key has one row, or one at each time in a series; else a summary."""
+        rows = usable = join.read(frame)
+        if rows.times is not None and not (is_usable := self._is_usable(rows.times, timing)).all():
+            usable = rows.take(np.flatnonzero(is_usable))
+        if is_series and not usable.repeats_moments:
+            join = replace(join, recent=_RECENT_ROWS)
+        elif usable.repeated_key is not None:
+            values = summable(usable.values, join.columns)
+            return replace(
+                join,
+                summary=Summary.fit(values, _SHOWN_LEVELS, chronological=bool(join.time or join.order)),
+                spans=recent_spans(usable, self.clock) if self.clock else (),
+                rows=replace(rows, values=summable(rows.values, join.columns)),
+            )
+        if join.order:  # with one row for each key, it is a value like any other
+            join = replace(join, order=None, columns=(*join.columns, join.order))
+            rows = join.read(frame)
+        return replace(join, rows=rows)
 
     def _described(
         self, name: str, frame: Frame, structural: set[Name], timing: Timing, is_series: bool
@@ -144,38 +144,14 @@ class Planner:
             for key, cells in frame.items()
             if key not in structural and not (is_series and str(key).lower() in _CALENDAR_PARTS)
         }
-        targets = (
-            [] if timing.is_strict else [key for key in columns if name_key(key) == name_key(self.target)]
-        )
-        for key in targets:
-            self.notes.append(f"Left out {key!r} of the table {name!r}: it is named like the target.")
-        return {key: cells for key, cells in columns.items() if key not in targets}
-
-
-def _usable(frame: Frame, timing: Timing, clock: Clock | None) -> Frame:
-    """Rows after the last training row must not shape the model, not even its choice of columns."""
-    if not (timing.time and clock):
-        return frame
-    times = read_numbers(timing.time, frame[timing.time.name]) + timing.delay
-    rows = np.flatnonzero(times < clock.last if timing.is_strict else times <= clock.last)
-    return {name: take(cells, rows) for name, cells in frame.items()}
-
-
-def _completed(join: Join, frame: Frame, usable: Frame, *, is_series: bool, clock: Clock | None) -> Join:
-    """A look-up if each key has one row, or one at each time in a series; else a summary."""
-    keys = replace(join, columns=(), lists=(), joins=()).read(usable)
-    if is_series and not keys.repeats_moments:
-        join = replace(join, recent=_RECENT_ROWS)
-    elif keys.repeated_key is not None:
-        rows = replace(join, summary=Summary({}, (), False, None)).read(usable)
-        summary = Summary.fit(rows.values, _SHOWN_LEVELS, chronological=bool(join.time or join.order))
-        spans = recent_spans(rows, clock) if join.time and clock else ()
-        join = replace(join, summary=summary, spans=spans)
-        if rows.count and row_count(usable) == row_count(frame):
-            return replace(join, rows=rows)
-    if not join.summary and join.order:  # with one row for each key, it is a value like any other
-        join = replace(join, order=None, columns=(*join.columns, join.order))
-    return replace(join, rows=join.read(frame))
+        # A guessed time may be when a row was made, such as a signing up, and not when its target was known.
+        if timing.is_strict and not timing.is_guessed:
+            return columns
+        advice = " To use its earlier values, name the table's time." * timing.is_guessed
+        for key in [key for key in columns if name_key(key) == name_key(self.target)]:
+            self.notes.append(f"Left out {key!r} of the table {name!r}: it is named like the target.{advice}")
+            del columns[key]
+        return columns
 
 
 def _most_rows(join: Join, starts: Ints, stops: Ints, multiple: float) -> int | None:

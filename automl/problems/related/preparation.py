@@ -11,11 +11,11 @@ from automl.data.again import prepare_again
 from automl.data.column import Kind
 from automl.data.frames import Cells, Frame, Name, find, listed
 from automl.errors import InputError
-from automl.problems.related.columns import typed
 from automl.problems.related.lists import list_columns
 from automl.problems.related.planning import Planner
 from automl.problems.related.related import as_list, names_of
 from automl.problems.related.schema import JoinedSchema, Joins, with_tables
+from automl.problems.related.source import Source
 from automl.problems.related.timing import Clock
 
 MOST_COLUMNS = 10_000
@@ -41,17 +41,20 @@ class Joining:
         dataset = prepare(X, y, self._roles, sample_weight, extend=self._extended)
         if not self._joins:
             return dataset
-        joins, planner = self._joins, self._planner
+        joins, planner = self._joins.spelled_as(dataset.schema), self._planner
         tables = {join.name: join.table for join in joins.with_nested()}
         kept = {
             name
             for table, name in self._names.items()
             if table.keep or (table.keep is None and tables[name].nbytes <= _KEPT_BYTES)
         }
-        lists = {column.name for column in joins.lists}
-        columns = [replace(c, reason="lists, summarised") if c.name in lists else c for c in dataset.schema]
+        reasons: dict[Name, str] = dict.fromkeys(self._made, "made from a table or from lists")
+        reasons |= {column.name: "lists, summarised" for column in joins.lists}
+        columns = [replace(c, reason=reasons[c.name]) if c.name in reasons else c for c in dataset.schema]
         notes = [*planner.notes, *(match.note() for match in joins.matches)]
-        notes += [f"Summarised the lists in {listed(column.name for column in joins.lists)}."] * bool(lists)
+        notes += [f"Summarised the lists in {listed(column.name for column in joins.lists)}."] * bool(
+            joins.lists
+        )
         shortfalls = filter(None, (match.shortfall() for match in joins.matches))
         return replace(
             dataset,
@@ -75,7 +78,7 @@ class Joining:
             time = find(frame, roles.time, "time column")
             clock = Clock.of(time, frame[time], kinds.get(time) == "datetime", self._gap)
         self._planner = planner = Planner(self._names, target, clock)
-        outlines = tuple(planner.outline(table, frame) for table in self._tables)
+        outlines = tuple(planner.outline(table, Source(frame, kinds)) for table in self._tables)
         is_timed = any(nested.time for join in outlines for nested in join.with_nested())
         joins = Joins(outlines, lists, clock.column if clock and is_timed else None)
         fitted = tuple(planner.fitted(join, joins.askers(join, frame)) for join in outlines)
@@ -84,7 +87,12 @@ class Joining:
         if not clock:
             self._refuse_unsure_times(joins, frame, kinds)
 
-        made = joins.columns_for(frame)
+        made = self._chosen(joins.columns_for(frame), frame)
+        self._joins, self._made = replace(joins, matches=tuple(planner.matches)), tuple(map(str, made))
+        summarised: dict[Name, Kind] = {column.name: "ignore" for column in lists}
+        return frame | made, kinds | summarised | joins.kinds_of(made)
+
+    def _chosen(self, made: Frame, frame: Frame) -> Frame:
         if taken := [name for name in made if name in frame]:
             raise InputError(
                 f"The column {taken[0]!r} has the name of one made from a related table. Rename it."
@@ -92,21 +100,18 @@ class Joining:
         ignored = {find(made, name, "column in column_types"): kind for name, kind in self._of_made.items()}
         if any(str(kind).lower() != "ignore" for kind in ignored.values()):
             raise InputError("A made column can only be ignored. Set kinds in Related(..., column_types=).")
-        made = {name: cells for name, cells in made.items() if name not in ignored and _varies(cells)}
-        self._joins, self._made = replace(joins, matches=tuple(planner.matches)), tuple(map(str, made))
-        summarised: dict[Name, Kind] = {column.name: "ignore" for column in lists}
-        return frame | made, kinds | summarised
+        return {name: cells for name, cells in made.items() if name not in ignored and _varies(cells)}
 
     def _refuse_unsure_times(self, joins: Joins, frame: Frame, kinds: dict[Name, Kind]) -> None:
         """Both tables have dates, and nobody has said whether later rows may be used."""
         unsure = {name for table, name in self._names.items() if not table.known and table.order is None}
+        summaries = [join for join in joins.with_nested() if join.name in unsure and join.summary]
         dated = [
-            j.name for j in joins.with_nested() if j.name in unsure and j.order and j.order.kind == "datetime"
+            join.name
+            for join in summaries
+            if any(column and column.kind == "datetime" for column in (join.order, *join.columns))
         ]
-        if not dated:
-            return
-        candidates = {name: cells for name, cells in frame.items() if cells.dtype.kind in "MO"}
-        dates = [name for name, column in typed(candidates, kinds).items() if column.kind == "datetime"]
+        dates = Source(frame, kinds).dates() if dated else []
         if dates:
             raise InputError(
                 f"The table {dated[0]!r} has dates, and so has the main table, so some of its rows may come "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -69,8 +69,8 @@ class Rows:
         if before is None:
             return picked(self._bounds[1:], groups, 0)
         moments, ranks = self._chronology
-        rank = np.where(np.isnan(before), 0, moments.searchsorted(before, "right" if inclusive else "left"))
-        return np.where(groups < 0, 0, ranks.searchsorted(groups * (len(moments) + 1) + rank))
+        rank = np.where(np.isnan(before), 0, _places(before, moments, "right" if inclusive else "left"))
+        return np.where(groups < 0, 0, _places(groups * (len(moments) + 1) + rank, ranks, "left"))
 
     @cached_property
     def repeated_key(self) -> int | None:
@@ -122,6 +122,13 @@ class Rows:
         assert self.times is not None
         moments, ranks = np.unique(self.times, return_inverse=True)
         return moments, self._grouping[1] * (len(moments) + 1) + ranks
+
+
+def _places(values: Array, among: Array, side: Literal["left", "right"]) -> Ints:
+    """Searching in order keeps to the processor's cache, which is several times quicker in a large table."""
+    order, places = values.argsort(), np.empty(len(values), np.int64)
+    places[order] = among.searchsorted(values[order], side)
+    return places
 
 
 def _first(mask: Array) -> int | None:

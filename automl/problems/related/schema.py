@@ -7,19 +7,20 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from automl.data.column import Column
+from automl.data.column import Column, Kind
 from automl.data.frames import Cells, Frame, Name, row_count
+from automl.data.inference import DECLARED
 from automl.data.schema import Schema
 from automl.errors import AutoMLWarning, InputError
 from automl.problems.related.coded import Coded
-from automl.problems.related.columns import read_keys, read_moments
+from automl.problems.related.columns import as_dates, read_keys, read_moments
 from automl.problems.related.join import Askers, Join
 from automl.problems.related.lists import ListColumn
 from automl.problems.related.matching import Match
 from automl.problems.related.related import fresh_tables
 from automl.problems.related.rows import Values
+from automl.problems.related.summary import prefixed
 from automl.storable import storable
 
 
@@ -62,24 +63,45 @@ class Joins:
             made |= join.features(askers := self.askers(join, frame))
             if join.name in matches and (doubt := matches[join.name].staleness(join, askers)):
                 warnings.warn(doubt, AutoMLWarning, stacklevel=2)
-        return {name: _cells(values, name in self._dates) for name, values in made.items()}
+        return {name: _cells(values, self._looked_up.get(name)) for name, values in made.items()}
+
+    def kinds_of(self, made: Frame) -> dict[Name, Kind]:
+        """Inferred again, "id.income" would be an identifier, and a category of digits a number."""
+        kinds: dict[Name, Kind] = {}
+        for name, cells in made.items():
+            column = self._looked_up.get(str(name))
+            if column is None:
+                kinds[name] = "number" if cells.dtype.kind == "f" else "category"
+            elif column.kind != "text" or column.reason == DECLARED:  # once repeated, texts may be a category
+                kinds[name] = column.kind
+        return kinds
+
+    def spelled_as(self, schema: Schema) -> Self:
+        """Reads the main table's dates as its schema does, which knows how their file wrote them."""
+
+        def spelled(column: Column) -> Column:
+            return own if column.kind == (own := schema[column.name]).kind == "datetime" else column
+
+        joins = (replace(join, parent_keys=tuple(map(spelled, join.parent_keys))) for join in self.joins)
+        return replace(self, joins=tuple(joins), time=self.time and spelled(self.time))
 
     @cached_property
-    def _dates(self) -> frozenset[str]:
-        """The looked-up columns that hold dates."""
+    def _looked_up(self) -> dict[str, Column]:
+        """The columns that come as they are in their tables, by their new names."""
 
-        def within(join: Join) -> list[str]:
-            own = [str(column.name) for column in join.columns if column.kind == "datetime"]
-            nested = [name for inner in join.joins for name in within(inner)]
-            return [] if join.summary else [f"{join.name}.{name}" for name in own + nested]
+        def within(join: Join) -> dict[str, Column]:
+            columns = {str(column.name): column for column in join.columns}
+            for inner in join.joins:
+                columns |= within(inner)
+            return {} if join.summary else prefixed(join.name, columns)
 
-        return frozenset(name for join in self.joins for name in within(join))
+        return {name: column for join in self.joins for name, column in within(join).items()}
 
 
-def _cells(values: Values, is_date: bool) -> Cells:
+def _cells(values: Values, column: Column | None) -> Cells:
     if isinstance(values, Coded):
         return values.cells()
-    return pd.to_datetime(values * 1000, unit="ms").to_numpy() if is_date else np.asarray(values)
+    return as_dates(values) if column and column.kind == "datetime" else np.asarray(values)
 
 
 @storable("joined_schema")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from automl.problems.related.blocks import Block, Sample, blocks
 from automl.problems.related.coded import Coded
 from automl.problems.related.rows import Values
 from automl.storable import storable
+
+T = TypeVar("T")
 
 _QUANTILES = {"min": 0, "p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9, "max": 1}
 _BIN_EDGES = (0.2, 0.4, 0.6, 0.8)
@@ -115,7 +117,7 @@ class Summary:
         return made
 
 
-def prefixed(prefix: str, made: Mapping[str, Values]) -> dict[str, Values]:
+def prefixed(prefix: str, made: Mapping[str, T]) -> dict[str, T]:
     """A list's items have no name of their own."""
     return {f"{prefix}.{name}".replace("..", ".").removeprefix("."): values for name, values in made.items()}
 

@@ -1,27 +1,31 @@
 """From when a related table's rows may be used."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from automl.data.column import Column
+from automl.data.dates import has_date_dtype
 from automl.data.files.header import name_key
-from automl.data.frames import Cells, Frame, Name, listed
+from automl.data.frames import Cells, Name, listed
+from automl.data.identifiers import is_date_name
 from automl.data.inference import declare_column
 from automl.data.numbers import has_number_dtype
 from automl.data.row_roles import read_times
 from automl.errors import InputError
-from automl.problems.related.columns import located, read_numbers
+from automl.problems.related.columns import located, read_numbers, zone_of
 from automl.problems.related.related import Related
 from automl.problems.related.rows import Rows
+from automl.problems.related.source import Source
 from automl.validation.gap import read_gap
 
 _DAY = 86_400
 _SPANS = {"1min": 60, "1h": 3600, "1d": _DAY, "7d": 7 * _DAY, "30d": 30 * _DAY, "365d": 365 * _DAY}
 _MOST_SPANS = 3
+_TIME_NAMES = ("ts", "datetime", "epoch", "unixtime", "year", "month", "week")
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Clock:
     column: Column
     last: float
     whole_days: bool
-    has_zone: bool
+    zone: str
     gap: object
 
     @classmethod
@@ -39,7 +43,7 @@ class Clock:
         present = cells[~np.asarray(pd.isna(cells))]
         times, is_date = read_times(name, present, "datetime" if declared else None)
         column = declare_column(name, present, "datetime" if is_date else "number")
-        return cls(column, times.max(initial=-np.inf), _whole_days(column, present), _has_zone(cells), gap)
+        return cls(column, times.max(initial=-np.inf), _whole_days(column, present), zone_of(cells), gap)
 
     @property
     def is_date(self) -> bool:
@@ -52,7 +56,10 @@ class Timing:
     order: Column | None
     is_strict: bool = False
     """Whether only earlier rows are used."""
+    is_guessed: bool = False
+    """Whether the time was chosen only for being the table's one column of dates."""
     delay: float = 0.0
+    zone: str = ""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -63,15 +70,14 @@ class Timing:
 def timing_of(
     related: Related,
     name: str,
-    frame: Frame,
-    typed: Callable[[Frame], dict[Name, Column]],
+    source: Source,
     keys: Sequence[Name],
     as_of: Name | None,
     clock: Clock | None,
     target: Name,
 ) -> Timing:
     """`as_of` is the table's key that was paired with the main table's time."""
-    what = f"column of the table {name!r}:"
+    frame, what = source.frame, f"column of the table {name!r}:"
     named, order = (
         None if key is None else located(frame, key, what) for key in (related.time, related.order)
     )
@@ -84,86 +90,78 @@ def timing_of(
             f"To use only earlier rows of the table {name!r}, the model needs time= too. To put its rows in "
             "sequence, pass order= instead."
         )
-
-    def dates() -> list[Name]:
-        unsettled = {key: cells for key, cells in frame.items() if not has_number_dtype(cells)}
-        return [key for key, column in typed(unsettled).items() if column.kind == "datetime"]
-
-    def column(key: Name, *, is_date: bool | None = None) -> Column:
-        found = typed({key: frame[key]})[key]
-        is_date = (frame[key].dtype.kind == "M" or found.kind == "datetime") if is_date is None else is_date
-        kind = "datetime" if is_date else "number"
-        return (
-            found
-            if found.kind == kind
-            else declare_column(key, frame[key], "datetime" if is_date else "number")
-        )
-
-    sequence = None if order is None else column(order)
-    time = as_of if as_of is not None else named
-    if clock and time is None and not related.known:
-        time = _time_column(name, frame, dates(), keys, clock)
+    sequence = None if order is None else source.moments(order)
+    given = as_of if as_of is not None else named
+    time = _time_column(name, source, keys, clock) if clock and given is None and not related.known else given
     if not clock or time is None or (related.known and as_of is None):
-        implied = [key for key in (dates() if named is None else [named]) if key not in keys]
-        return Timing(None, sequence or (column(implied[0]) if len(implied) == 1 else None))
+        if related.gap is not None:
+            raise InputError(f"The table {name!r} has a gap, but no time. Name its time column with time=.")
+        implied = [key for key in (source.dates() if named is None else [named]) if key not in keys]
+        return Timing(None, sequence or (source.moments(implied[0]) if len(implied) == 1 else None))
 
-    if (frame[time].dtype.kind == "M" and not clock.is_date) or (
-        has_number_dtype(frame[time]) and clock.is_date
-    ):
+    holds_target = name_key(target) in map(name_key, frame)
+    gap = clock.gap if related.gap is None and holds_target and not related.known else related.gap
+    timing = _against(clock, name, source, time, is_strict=not related.known)
+    return replace(
+        timing,
+        order=sequence,
+        is_guessed=given is None and name_key(time) != name_key(clock.column.name),
+        delay=timing.delay + read_gap(gap, True, clock.is_date),
+    )
+
+
+def _time_column(name: str, source: Source, keys: Sequence[Name], clock: Clock) -> Name | None:
+    frame = source.frame
+    alike = [key for key in frame if name_key(key) == name_key(clock.column.name)]
+    candidates = alike or source.dates()
+    if len(candidates) == 1 and (alike or clock.is_date):
+        return candidates[0]
+    if not candidates:
+        # Events may be timed by numbers, such as seconds since 1970.
+        candidates = [key for key in frame if key not in (*keys, *source.declared) and _may_be_time(key)]
+        may_be_timed = candidates or not clock.is_date
+        if not (may_be_timed and pd.DataFrame({key: frame[key] for key in keys}).duplicated().any()):
+            return None
+    choice = f" (it could be {listed(candidates)})" if candidates else ""
+    raise InputError(
+        f"Cannot tell which rows of the table {name!r} are earlier than the main table's. Name its time "
+        f"column with time={choice}, or pass known=True if all its rows are known at prediction time."
+    )
+
+
+def _may_be_time(name: Name) -> bool:
+    return is_date_name(name) or name_key(name) in _TIME_NAMES
+
+
+def _against(clock: Clock, name: str, source: Source, time: Name, *, is_strict: bool) -> Timing:
+    """How the table's `time` compares with the main table's."""
+    cells = source.frame[time]
+    is_number = has_number_dtype(cells) and source.declared.get(time) != "datetime"
+    if is_number if clock.is_date else has_date_dtype(cells):
         raise InputError(
             f"The times {clock.column.name!r} and, in the table {name!r}, {time!r} must both be dates or "
             "both be numbers."
         )
-    moments = column(time, is_date=clock.is_date)
-    holds_target = name_key(target) in map(name_key, frame)
-    gap = clock.gap if related.gap is None and holds_target and not related.known else related.gap
-    delay = read_gap(gap, True, clock.is_date)
+    column = source.moments(time, is_date=clock.is_date)
+    whole_days, own_zone = _whole_days(column, cells), zone_of(cells)
+    zone = clock.zone if whole_days and not own_zone else ""
     # A day's row may tell of the whole day, so it is earlier only once that is over.
-    if not related.known and not clock.whole_days and _whole_days(moments, frame[time]):
-        delay += _DAY - 1e-3
-    doubts = _doubts(name, moments, frame[time], clock)
-    return Timing(moments, sequence, not related.known, delay, doubts)
-
-
-def _time_column(
-    name: str, frame: Frame, dates: list[Name], keys: Sequence[Name], clock: Clock
-) -> Name | None:
-    alike = [key for key in frame if name_key(key) == name_key(clock.column.name)]
-    candidates = alike or dates
-    if len(candidates) == 1 and (alike or clock.is_date):
-        return candidates[0]
-    has_repeats = not clock.is_date and pd.DataFrame({key: frame[key] for key in keys}).duplicated().any()
-    if candidates or has_repeats:
-        choice = f" (it could be {listed(candidates)})" if candidates else ""
-        raise InputError(
-            f"Cannot tell which rows of the table {name!r} are earlier than the main table's. Name its time "
-            f"column with time={choice}, or pass known=True if all its rows are known at prediction time."
-        )
-    return None
-
-
-def _doubts(name: str, column: Column, cells: Cells, clock: Clock) -> tuple[str, ...]:
+    waits = is_strict and whole_days and not (clock.whole_days and own_zone in ("", clock.zone))
     doubts = []
     if untimed := int(np.isnan(read_numbers(column, cells)).sum()):
-        doubts.append(
-            f"In the table {name!r}, {untimed:,} rows lack their time {column.name!r}, and are not used."
-        )
-    if cells.dtype.kind == "M" and _has_zone(cells) != clock.has_zone:
+        doubts.append(f"In the table {name!r}, {untimed:,} rows lack their time {time!r}, and are not used.")
+    if has_date_dtype(cells) and bool(own_zone or zone) != bool(clock.zone):
         doubts.append(
             f"Of the times in the main table and in {name!r}, only one has a time zone. "
             "The other is taken as UTC."
         )
-    return tuple(doubts)
+    return Timing(column, None, is_strict, delay=waits * (_DAY - 1e-3), zone=zone, warnings=tuple(doubts))
 
 
 def _whole_days(column: Column, cells: Cells) -> bool:
-    if cells.dtype.kind == "M":
+    if has_date_dtype(cells):
         return bool(pd.DatetimeIndex(cells).dropna().is_normalized)
     return column.kind == "datetime" and not np.nan_to_num(column.encode(cells) % _DAY).any()
-
-
-def _has_zone(cells: Cells) -> bool:
-    return cells.dtype.kind == "M" and pd.DatetimeIndex(cells[:1]).tz is not None
 
 
 def recent_spans(rows: Rows, clock: Clock) -> tuple[tuple[str, float], ...]:
@@ -172,7 +170,7 @@ def recent_spans(rows: Rows, clock: Clock) -> tuple[tuple[str, float], ...]:
         return ()
     usual, extent = float(np.median(spacings)), float(np.ptp(rows.times))
     if clock.is_date:
-        spans = [(name, float(span)) for name, span in _SPANS.items() if span > usual]
+        spans = [(name, float(span)) for name, span in _SPANS.items() if span >= usual]
     else:
         lengths = [float(f"{usual * 4**step:.2g}") for step in range(1, _MOST_SPANS + 1)]
         spans = [(f"{length:g}", length) for length in lengths]
