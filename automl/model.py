@@ -90,6 +90,8 @@ class AutoModel(Arguments, FittedModel):
             dataset = request.stream.dataset() if request.stream else joining.prepare(X, y, sample_weight)
             draft = Draft.of(request, self._announced(dataset))
             self._fitted, self._materials = run(request, draft, progress, workers)
+        if isinstance(dataset.schema, JoinedSchema):  # a finished run folder has older copies of the tables
+            self._fitted = self._reading_as(dataset.schema)._result
         self._scorer = draft.scorer
         self._fitted.warn_of_failures()
         progress.announce(f"Done in {request.budget.elapsed():.1f} s. {self._fitted.summary()}")

@@ -70,6 +70,14 @@ def test_a_table_that_is_not_kept_is_asked_for():
     assert np.isfinite(model.predict(orders, tables={"l": lines})).all()
 
 
+def test_a_finished_run_fitted_again_has_the_fresh_table(tmp_path):
+    orders, _, shops = baskets(0)
+    model = AutoModel(target="total", run_dir=tmp_path, **QUICK)
+    model.fit(orders, tables=[Related(shops, "shop")])
+    model.fit(orders, tables=[Related(pd.concat([shops, shops[:1].assign(shop="d")]), "shop")])
+    assert model.joined({"shop": "d"})["shop.fee"].tolist() == [1]
+
+
 def test_command_line(tmp_path, monkeypatch):
     def run(command):
         result = CliRunner().invoke(main, command.split())
