@@ -19,7 +19,7 @@ from automl.atomic import replacing
 from automl.errors import ModelFileError
 from automl.storable import CLASSES, Foreign, tag_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _STRUCTURE, _BYTES = "manifest.json", "structure.json", "bytes.bin"
 _ALIGNMENT = 16
 _SIGNS_OF_DAMAGE = (

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from automl import AutoModel
+from automl import AutoForecaster, AutoModel
 from automl.container import FORMAT_VERSION
 from automl.store.status import read_status
 
@@ -57,3 +57,16 @@ def test_a_run_folder_loads_and_resumes(version, tmp_path, in_process):
     assert read_status(folder).state == "finished"
     board = AutoModel(max_trials=3, run_dir=folder, **RUN).fit(data).leaderboard()
     assert set(model.leaderboard()["name"]) < set(board["name"])
+
+
+def predicted(model, rows):
+    found = model.predict(rows)
+    return found["prediction"].to_numpy() if isinstance(model, AutoForecaster) else found
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_saved_model_of_each_kind_of_problem_opens(version):
+    folder = FIXTURES / f"v{version}"
+    for name, values in expected(version)["special"].items():
+        model = (AutoForecaster if name.startswith("forecast") else AutoModel).load(folder / f"{name}.automl")
+        np.testing.assert_allclose(predicted(model, folder / f"{name}.csv"), values, rtol=1e-6, err_msg=name)
