@@ -136,6 +136,13 @@ def test_a_day_is_the_main_tables_local_day(zone, known):
     assert_array_equal(frame["d.level"], main["at"].dt.day_of_year - (not known))
 
 
+def test_a_parquet_files_time_zone_is_seen(tmp_path):
+    main, events = (frame.assign(at=frame["at"].dt.tz_localize("Asia/Tokyo")) for frame in shop())
+    events.to_parquet(tmp_path / "events.parquet")
+    dataset = prepared(main, Related(tmp_path / "events.parquet", "user"), time="at")
+    assert not [warning for warning in dataset.warnings if "time zone" in warning]
+
+
 def test_a_day_in_another_zone_is_not_earlier_than_the_same_day():
     days = pd.date_range("2025-05-01", periods=30)
     main = pd.DataFrame({"day": days, "y": np.arange(30) % 7 * 1.5})

@@ -59,6 +59,14 @@ def panel(folder: Path, budget: float, peer_python: str | None) -> None:
             subprocess.run([peer_python, PEER, folder.absolute()], check=True, cwd=scratch)
 
 
+def six_lags(values: np.ndarray) -> float:
+    """The MAPE of a linear regression that is fitted anew on the months before each one."""
+    lagged = np.lib.stride_tricks.sliding_window_view(values, 7)
+    x, y = np.column_stack([lagged[:, :-1], np.ones(len(lagged))]), lagged[:, -1]
+    months = range(len(y) - BACKTESTED_MONTHS, len(y))
+    return float(np.mean([abs(x[t] @ np.linalg.lstsq(x[:t], y[:t])[0] / y[t] - 1) for t in months]))
+
+
 def monthly_rate(folder: Path, budget: float) -> None:
     """Each search sees only the months before those that it forecasts. Members are refitted monthly."""
     df = pd.concat(
@@ -79,7 +87,8 @@ def monthly_rate(folder: Path, budget: float) -> None:
     )
     print(
         f"{folder.name}: MAPE {error.mean():.3%} over {len(tried)} months in "
-        f"{time.perf_counter() - started:.0f} s; last value {naive[-BACKTESTED_MONTHS:].mean():.3%}",
+        f"{time.perf_counter() - started:.0f} s; last value {naive[-BACKTESTED_MONTHS:].mean():.3%}; "
+        f"least squares on six lags {six_lags(df['Value'].to_numpy()):.3%}",
         flush=True,
     )
 

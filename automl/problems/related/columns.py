@@ -81,7 +81,7 @@ def read_moments(column: Column | None, frame: Frame, what: str, zone: str = "")
 
 def zone_of(cells: Cells) -> str:
     """The time zone's name, or its offset if it has none. Empty without a zone."""
-    zone = pd.DatetimeIndex(cells[:0]).tz if has_date_dtype(cells) else None
+    zone = pd.Series(cells[:0]).dt.tz if has_date_dtype(cells) else None
     if zone is None:
         return ""
     return getattr(zone, "key", None) or pd.Timestamp(0, tz=zone).isoformat()[-6:]
