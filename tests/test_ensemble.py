@@ -129,3 +129,12 @@ def test_a_stacker_wins_only_where_there_is_something_to_learn(family, room_to_i
     assert clearly_wins(blender, stacked.prediction, blend) == room_to_improve
     if room_to_improve:
         assert np.std(stacked.stacker.predict(blend, [a[:, None], b[:, None]])[:, 0] - a - b) < 0.3
+
+
+@pytest.mark.parametrize("positives", [1, 2, 5])
+def test_cross_fitting_keeps_the_order_of_a_very_rare_class(positives):
+    y = np.arange(3000) < positives
+    _, blender = blender_for(y)
+    prediction = expit(np.random.default_rng(0).normal(-6, 0.3, len(y)) + y)[blender.folds.validated]
+    (entry,) = entries(prediction)
+    assert blender.score(blender.cross_fitted([entry])) == pytest.approx(blender.score(entry.prediction))

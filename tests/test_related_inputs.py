@@ -192,3 +192,14 @@ def test_only_a_column_that_is_all_lists_is_summarised():
     assert_array_equal(schema.read(main)["tags.count"], main["tags"].str.count('"') / 2)
     assert_array_equal(schema.read(main)["arrow.1"], np.arange(3000) % 3)
     assert len(schema.encode({"band": "x", "tags": None, "none": [1], "arrow": []})) == 1
+
+
+def test_arrays_in_a_csv_are_read_item_by_item(tmp_path):
+    tags = [np.array(["red wine", "it's", "b"][: n % 4], object) for n in range(40)]
+    steps = [np.array([n, -1.5, 2e-9][: 1 + n % 3]) for n in range(40)]
+    main = pd.DataFrame({"tags": tags, "steps": steps, "y": np.arange(40) % 7 * 1.5})
+    main.to_csv(path := tmp_path / "arrays.csv", index=False)
+    frame = prepared(path).schema.read(path)
+    assert_array_equal(frame["tags.count"], list(map(len, tags)))
+    assert_array_equal(frame["steps.min"], list(map(min, steps)))
+    assert frame["tags.share_of_red wine"][2] == 0.5

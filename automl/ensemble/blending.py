@@ -22,6 +22,8 @@ from automl.validation.structure import RowStructure
 _TUNED_PER_FAMILY = 4
 _PARTS = 5
 _MOST_ROWS = 100_000
+# With fewer, the part that withholds a rare row is calibrated far lower than the rest, which ranks it last.
+_FEWEST_OF_A_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,11 @@ class _Chooser:
 
     def calibrated(self, plain: Blend) -> Blend:
         if self._labels.is_regression:
+            return plain
+        if (
+            self._labels.n_outputs == 1
+            and np.bincount(self._labels.y, minlength=2).min() < _FEWEST_OF_A_CLASS
+        ):
             return plain
         prediction = plain.predict(self._rows)
         calibration = fit_calibration(self._labels, prediction)

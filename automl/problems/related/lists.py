@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -22,6 +23,9 @@ from automl.problems.related.rows import Values, taken
 from automl.problems.related.summary import Summary, prefixed
 from automl.storable import storable
 
+_ITEM_AND_SPACE = re.compile(
+    r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\w.+-]+|[\]}])(\s+(?=['"\w.+\[{-]))?"""
+)
 _SHOWN_LEVELS = 50
 _SEQUENCE_ITEMS = 8
 _MOST_POSITIONS = 4096
@@ -82,9 +86,9 @@ def _holds_lists(cells: Cells) -> bool:
 
 
 def _as_list(value: Any) -> Any:
-    """A list as it is, or as JSON or Python wrote it into a text file. None for anything else."""
+    """A list as it is, or as JSON, Python or NumPy wrote it into a text file. None for anything else."""
     if isinstance(value, str) and value.lstrip().startswith("["):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _literal):
             try:
                 value = parse(value.strip())
                 break
@@ -93,6 +97,11 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, set):
         return sorted(value, key=str)
     return value if isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim) else None
+
+
+def _literal(text: str) -> Any:
+    """NumPy puts no commas between items, and Python would join two strings into one."""
+    return ast.literal_eval(_ITEM_AND_SPACE.sub(lambda found: found[1] + "," * bool(found[2]), text))
 
 
 def _exploded(name: Name, cells: Iterable[Any]) -> tuple[Frame, Ints, Ints]:
