@@ -22,8 +22,7 @@ from automl.validation.structure import RowStructure
 _TUNED_PER_FAMILY = 4
 _PARTS = 5
 _MOST_ROWS = 100_000
-# With fewer, the part that withholds a rare row is calibrated far lower than the rest, which ranks it last.
-_FEWEST_OF_A_CLASS = 10
+_RARE_ROWS, _RARE_SHARE = 10, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +106,14 @@ class _Chooser:
         chosen = {entry: float(weight) for entry, weight in zip(entries, weights, strict=True) if weight}
         return self.calibrated(Blend(chosen))
 
+    @cached_property
+    def _has_a_very_rare_class(self) -> bool:
+        """The part that withholds one of its few rows would be calibrated far below the rest."""
+        rows = np.bincount(self._labels.y, minlength=2)
+        return self._labels.n_outputs == 1 and rows.min() < min(_RARE_ROWS, _RARE_SHARE * rows.sum())
+
     def calibrated(self, plain: Blend) -> Blend:
-        if self._labels.is_regression:
-            return plain
-        if (
-            self._labels.n_outputs == 1
-            and np.bincount(self._labels.y, minlength=2).min() < _FEWEST_OF_A_CLASS
-        ):
+        if self._labels.is_regression or self._has_a_very_rare_class:
             return plain
         prediction = plain.predict(self._rows)
         calibration = fit_calibration(self._labels, prediction)
