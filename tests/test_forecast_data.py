@@ -227,3 +227,12 @@ def test_reweighted_boosting_finds_weighted_quantiles_of_skewed_and_mostly_zero_
     model = ReweightedLightGBM().fit(TrainingSet(x, labels, 0), parameters, RefitWatch(x[:1], np.inf, 80))
     expected = [np.quantile(y[n::2], quantile, weights=weight[n::2], method="inverted_cdf") for n in (0, 1)]
     np.testing.assert_allclose(model.scores(x[:2])[:, 0], expected, rtol=0.1, atol=0.1)
+
+
+def test_a_file_may_spell_its_header_otherwise_and_a_misspelt_series_is_named(tmp_path):
+    frame = shops(40)
+    frame.loc[3, "shop"] = "East"
+    frame.rename(columns=str.upper).to_csv(tmp_path / "shops.csv", index=False)
+    from_file, from_frame = (drafted(data, **SHOPS).dataset for data in (tmp_path / "shops.csv", frame))
+    np.testing.assert_array_equal(from_file.y, from_frame.y)
+    assert any("'East'" in text for text in from_file.warnings)

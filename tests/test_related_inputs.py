@@ -203,3 +203,9 @@ def test_arrays_in_a_csv_are_read_item_by_item(tmp_path):
     assert_array_equal(frame["tags.count"], list(map(len, tags)))
     assert_array_equal(frame["steps.min"], list(map(min, steps)))
     assert frame["tags.share_of_red wine"][2] == 0.5
+
+
+def test_a_key_typed_in_two_ways_is_named():
+    main = pd.DataFrame({"shop": ["north", "south"] * 10, "y": np.arange(20) % 7 * 1.5})
+    sales = pd.DataFrame({"shop": ["north", "North", "south", "south"], "amount": [1.0, 2, 3, 5]})
+    assert any("'North' and 'north'" in text for text in prepared(main, Related(sales, "shop")).warnings)

@@ -1,6 +1,8 @@
 """Cheap checks for data that would make the validation score a lie."""
 
 import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -111,11 +113,14 @@ def serial_date_warning(table: Table, schema: Schema) -> str | None:
 
 
 def near_duplicate_warning(schema: Schema, target: Target) -> str | None:
-    """Names one pair of classes or levels that look like one word typed in two ways."""
-    vocabularies = {target.name: [label for label in target.labels if isinstance(label, str)]} | {
-        column.name: list(column.levels) for column in schema if len(column.levels) <= _MAX_TYPED_LEVELS
-    }
-    for name, levels in vocabularies.items():
+    levels = {column.name: column.levels for column in schema if len(column.levels) <= _MAX_TYPED_LEVELS}
+    return two_spellings_warning({target.name: target.labels, **levels})
+
+
+def two_spellings_warning(vocabularies: Mapping[Name, Iterable[object]]) -> str | None:
+    """Names one pair of a column's values that look like one word typed in two ways."""
+    for name, values in vocabularies.items():
+        levels = (value for value in islice(values, _MAX_TYPED_LEVELS) if isinstance(value, str))
         seen: dict[str, str] = {}
         # In single letters and in codes, case often has a meaning.
         for level in (level for level in levels if len(level) > 1 and not re.search(r"\d", level)):

@@ -8,7 +8,7 @@ import numpy as np
 from automl.arrays import Floats, Ints
 from automl.data import Table
 from automl.data.keys import NO_KEYS, Keys
-from automl.features.codes import count_codes
+from automl.features.codes import MANY_LEVELS, count_codes
 from automl.features.sampling import spread
 from automl.labels import Labels
 from automl.text.sizes import characters_per_row, distinct_words
@@ -78,6 +78,11 @@ class Traits:
     def ratings(self) -> int:
         """1 if a row is mainly a user's meeting with an item."""
         return int(bool(self.keys.pair) and not self.keys.pair_is_among_others)
+
+    @property
+    def many_levels(self) -> int:
+        """How many columns, of categories or integer codes, have too many levels for a booster."""
+        return self.codes + sum(levels > MANY_LEVELS for levels in self.levels)
 
     @property
     def wordy(self) -> int:

@@ -25,6 +25,7 @@ _CONDITIONS = (
     "max_outputs",
     "min_segmented",
     "min_wordy",
+    "min_many_levels",
 )
 _ENTRY_KEYS = ("name", "family", "parameters", "features", "needs", *_CONDITIONS)
 

@@ -148,10 +148,12 @@ class Reading:
         return {renames.get(name, self._names.get(str(name), name)): cells for name, cells in frame.items()}
 
 
-def read_file(file: TableFile, fitted: Iterable[Column] = (), target: Name | None = None) -> Frame:
-    """Every column in its natural dtype, or as it was `fitted`."""
+def read_file(
+    file: TableFile, fitted: Iterable[Column] = (), target: Name | None = None, names: Iterable[object] = ()
+) -> Frame:
+    """Every column in its natural dtype, or as it was `fitted`. Columns take the spelling of `names`."""
     columns = list(fitted)
-    reading = Reading(file, [target], columns)
+    reading = Reading(file, [target, *names], columns)
     frame, _ = reading.typed(reading.whole(), {column.name: column.kind for column in columns}, target)
     reading.warn()
     return frame

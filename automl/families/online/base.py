@@ -16,7 +16,6 @@ from automl.families.online.models import HashedLinear, halved
 from automl.families.online.pairs import MOST_SCREENED_FIELDS, SCREENED_ROWS, best_pairs
 from automl.families.prior import prior_scores
 from automl.features import Traits
-from automl.features.codes import MANY_LEVELS
 from automl.features.sampling import Standardiser, spread
 from automl.labels import Labels
 from automl.settings import Settings
@@ -83,7 +82,7 @@ class OnlineFamily(Family):
     learner_class: ClassVar[type[Learner]]
 
     def suits(self, traits: Traits) -> bool:
-        return traits.streamed_rows > 0 or traits.codes > 0 or max(traits.levels, default=0) > MANY_LEVELS
+        return traits.streamed_rows > 0 or traits.many_levels > 0
 
     def learner(self, data: TrainingSet, parameters: Settings, rows: int) -> Learner:
         """Ready for `rows` rows of which `data` is a sample."""

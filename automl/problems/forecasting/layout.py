@@ -25,10 +25,12 @@ from automl.problems.forecasting.time_forms import are_compact_dates, check_zone
 from automl.storable import storable
 
 
-def read_frame(data: Any, as_written: Iterable[Name], fitted: Iterable[Column] = ()) -> Frame:
+def read_frame(
+    data: Any, as_written: Iterable[Name], fitted: Iterable[Column] = (), names: Iterable[object] = ()
+) -> Frame:
     """A DataFrame's index counts as columns, since that is where time often is."""
     if file := as_file(data):
-        return read_file(file, [*fitted, *(Column(name, "category", "") for name in as_written)])
+        return read_file(file, [*fitted, *(Column(name, "category", "") for name in as_written)], names=names)
     if isinstance(data, pd.Series):
         data = data.to_frame()
     if isinstance(data, pd.DataFrame):

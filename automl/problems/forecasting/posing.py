@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from automl.data import Dataset, Target, Task
+from automl.data.checks import two_spellings_warning
 from automl.data.frames import Name, listed
 from automl.errors import InputError
 from automl.problems.forecasting.design import Design
@@ -41,7 +42,7 @@ class ForecastDraft(Draft):
 
     @classmethod
     def read(cls, data: Any, request: Request, question: Question, most_rows: int) -> Self:
-        frame = read_frame(data, question.series)
+        frame = read_frame(data, question.series, names=[*request.roles.column_names, *question.known])
         layout = Layout.of(frame, request.roles, question.series, question.known)
         panel = Panel().updated(layout.history(frame))
         _check_history(panel, layout, question.horizon)
@@ -71,7 +72,10 @@ class ForecastDraft(Draft):
             kept_rows=np.arange(len(rows)),
             frame_rows=len(rows),
             notes=_notes(panel, design),
-            warnings=_warnings(int(rows.steps[folds.validated].max()), design.horizon),
+            warnings=(
+                *_warnings(int(rows.steps[folds.validated].max()), design.horizon),
+                *_misspelt(panel, layout),
+            ),
         )
         return cls(dataset, scorer, folds, panel)
 
@@ -123,3 +127,10 @@ def _warnings(validated_steps: int, horizon: int) -> tuple[str, ...]:
     if validated_steps == horizon:
         return ()
     return (f"The history is only long enough to validate {validated_steps} of the {horizon} steps ahead.",)
+
+
+def _misspelt(panel: Panel, layout: Layout) -> tuple[str, ...]:
+    keys = {
+        column.name: dict.fromkeys(key[n] for key in panel.keys) for n, column in enumerate(layout.series)
+    }
+    return (warning,) if (warning := two_spellings_warning(keys)) else ()

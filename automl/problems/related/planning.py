@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from automl.arrays import Array, Floats, Ints
+from automl.data.checks import two_spellings_warning
 from automl.data.files.header import name_key
 from automl.data.frames import Frame, Name, take
 from automl.errors import InputError
@@ -82,6 +83,9 @@ class Planner:
         """`askers` stand for a `multiple` as many."""
         groups, starts, stops = join.ranges(askers)
         self.matches.append(check_match(join, askers, groups, stops > starts, nested=nested))
+        keys = {column.name: key.values for column, key in zip(join.keys, join.table.keys, strict=True)}
+        if warning := two_spellings_warning(keys):
+            self.warnings.append(f"In the table {join.name!r}: {warning}")
         if not join.summary:
             starts = np.maximum(starts, stops - 1)
         distinct, _ = join.distinct(starts, stops, askers.times)
