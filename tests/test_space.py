@@ -82,3 +82,11 @@ def test_the_built_in_files_agree():
         assert sorted(order.names) == sorted(entry.candidate.name for entry in space.portfolio)
     read = {option for step in STEPS for option in step.options}
     assert set(feature_options()) == read | {"class_weight", "target_transform"}
+
+
+def test_the_crossed_net_goes_before_the_online_families_on_many_levels():
+    frame = mixed_frame("binary", 900)[["x", "size", "target"]]
+    problem, traits, space = posed(frame.assign(shop=[f"s{n % 300}" for n in range(900)]))
+    candidates = [entry.candidate for entry in narrowed(space, traits, problem.scorer.objective).portfolio]
+    assert [candidate.name for candidate in candidates[1:3]] == ["crosses_net", "ftrl"]
+    assert len({candidate.key for candidate in candidates if candidate.name == "crosses_net"}) == 1

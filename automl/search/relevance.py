@@ -100,7 +100,7 @@ def _ordered(space: Space, traits: Traits) -> Sequence[PortfolioEntry]:
 
 def suits(conditions: Mapping[str, int], traits: Traits) -> bool:
     for condition, limit in conditions.items():
-        side, trait = condition.split("_")
+        side, trait = condition.split("_", 1)
         if getattr(traits, trait) < limit if side == "min" else getattr(traits, trait) > limit:
             return False
     return True
