@@ -86,13 +86,13 @@ def test_the_candidates_that_suit_a_table_best_go_before_other_topics():
         return [e.candidate.family for e in narrowed(space, traits, problem.scorer.objective).portfolio]
 
     frame = ratings(40, 300, 0.15)
-    assert families(frame)[1:5] == ["factorisation", "linear_boost", "lightgbm", "ftrl"]
+    assert families(frame)[1:6] == ["factorisation", "linear_boost", "lightgbm", "neural_net", "ftrl"]
     ranked = families(frame.assign(target=frame["target"] > 3), metric="ndcg@5", group="a")
     assert ranked[1] == "lightgbm_ranker"
     assert "ftrl" in ranked
     rng = np.random.default_rng(0)
     log = families(frame.assign(**{name: rng.choice(frame["b"], len(frame)) for name in "xyz"}))
-    assert log[1] == "ftrl"
+    assert log[1:3] == ["neural_net", "ftrl"]
     assert "factorisation" not in log
 
 

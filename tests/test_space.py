@@ -85,7 +85,7 @@ def test_the_built_in_files_agree():
 
 
 def test_the_crossed_net_goes_before_the_online_families_on_many_levels():
-    frame = mixed_frame("binary", 900)[["x", "size", "target"]]
+    frame = mixed_frame("binary", 900)[["x", "colour", "target"]]
     problem, traits, space = posed(frame.assign(shop=[f"s{n % 300}" for n in range(900)]))
     candidates = [entry.candidate for entry in narrowed(space, traits, problem.scorer.objective).portfolio]
     assert [candidate.name for candidate in candidates[1:3]] == ["crosses_net", "ftrl"]
