@@ -96,6 +96,8 @@ def test_command_line(tmp_path, monkeypatch):
         f"fit orders.csv -t total --related lines.csv order_id --known-table lines --tables more.toml {quick}"
     )
     predicted = pd.read_csv(io.StringIO(run("predict orders.automl new.csv --table lines=today.csv")))
+    run("report orders.automl --data new.csv --table lines=today.csv")
+    assert "lines.price.sum" in (tmp_path / "orders.html").read_text()
     model = AutoModel.load("orders.automl")
     assert list(model.joins_["table"]) == ["lines", "shops"]
     assert_allclose(predicted["total"], model.predict(new, tables={"lines": new_lines}))

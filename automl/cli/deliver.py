@@ -18,6 +18,7 @@ from automl.cli.options import (
     trust_option,
     unused_path,
 )
+from automl.cli.tables import fresh_option
 from automl.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,16 +31,23 @@ if TYPE_CHECKING:
 @click.option(
     "--data", type=DATA, help="New rows, to score on and check for drift; for a forecaster, the future rows."
 )
+@fresh_option
 @reads_data
 @trust_option
 @json_option
 def report(
-    model: Path, output: Path | None, data: "TableFile | None", trust: tuple[str, ...], as_json: bool
+    model: Path,
+    output: Path | None,
+    data: "TableFile | None",
+    tables: dict[str, Path],
+    trust: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Write a report on MODEL as one HTML page that opens offline."""
     output = output or unused_path(short_name(model), ".html")
-    check_output(output, model, data.location if data else None)
-    load_either(model, trust).report(output, data)
+    check_output(output, model, data.location if data else None, *tables.values())
+    loaded = load_model(model, trust).with_tables(tables) if tables else load_either(model, trust)
+    loaded.report(output, data)
     print_json({"output": output}) if as_json else click.echo(output)
 
 
