@@ -13,6 +13,7 @@ from automl.cli.options import (
     check_output,
     json_option,
     load_either,
+    load_model,
     reads_data,
     short_name,
     trust_option,
