@@ -29,8 +29,6 @@ class Traits:
     times: int
     texts: int
     nonnegative_target: bool
-    distinct: tuple[int, ...] = ()
-    """How many values each category has, then each integer column in a sample."""
     codes: int = 0
     """How many integer columns have many values that act on the target as a category's levels do."""
     characters: float = 0
@@ -50,7 +48,6 @@ class Traits:
         rows = spread(len(table))
         sample, sampled_labels = table.take(rows), labels.take(rows)
         integers = _integer_counts(sample.numbers)
-        levels = tuple(max(int(count) - 2, 1) for count in table.code_counts)
         return cls(
             rows=len(table),
             keys=table.keys,
@@ -59,13 +56,12 @@ class Traits:
             numbers=table.numbers.shape[1],
             integers=len(integers),
             incomplete=sum(int(np.isnan(b).any(axis=0).sum()) for b in (sample.numbers, sample.times)),
-            levels=levels,
+            levels=tuple(max(int(count) - 2, 1) for count in table.code_counts),
             times=table.times.shape[1],
             texts=table.texts.shape[1],
             characters=characters_per_row(sample.texts),
             words=distinct_words(sample.texts),
             nonnegative_target=labels.is_regression and bool(labels.y.min() >= 0),
-            distinct=(*levels, *integers.values()),
             codes=count_codes(sample.numbers, integers, sampled_labels),
         )
 
